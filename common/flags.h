@@ -15,6 +15,7 @@ typedef struct {
     int64_t *number;
     int64_t min, max;
     bool *on;
+    bool not_from_environment;
 } flag;
 
 typedef struct {
