@@ -53,11 +53,10 @@ typedef struct {
 store_status store_read(store *self, store_view *view, int64_t deadline, cause *why);
 
 typedef enum {
-    STORE_FENCED, /* write only if every row still has the version and availability that were read
-                   */
+    STORE_FENCED, /* write only if every row is still as it was read: its version and its counts */
     STORE_BLIND,  /* write whatever the rows hold by now: this is how updates get lost */
     STORE_ATOMIC  /* ignore what was read: move `available` by supplied_delta - sold_delta, and
-                     write only if that leaves it at 0 or more */
+                     write only if that leaves it at 0 or more, and `supplied` within SUPPLIED_MAX */
 } store_rule;
 
 /* Under every rule the version rises, a missing row is created, and `sold` and `supplied` move by
@@ -83,12 +82,16 @@ typedef struct {
     size_t change_count;
     const order_entry *orders;
     size_t order_count;
-    const order_record *const *cancels; /* each must still be uncancelled */
+    const order_record *const *cancels; /* each must be stored already, and not cancelled */
     size_t cancel_count;
 } store_commit;
 
+#define STORE_SETTLE_MS 1000
+
 /* STORE_OK means on disk. Commits that arrive together share the process's one writer and one
- * sync, and succeed or fail each on its own. STORE_RACED is reported before STORE_STALE. */
+ * sync, and succeed or fail each on its own. STORE_RACED is reported before STORE_STALE.
+ * A commit that has not begun by `deadline` never will. One that has is given STORE_SETTLE_MS more
+ * to learn its outcome from Redis; on SQLite it takes as long as the disk does. */
 store_status store_write(store *self, const store_commit *commit, int64_t deadline, cause *why);
 
 typedef struct {
@@ -97,7 +100,7 @@ typedef struct {
     char next[SKU_MAX + 1];  /* "" on the last page */
     size_t count;
     stock_row *rows;      /* store_list_stock, in byte order of SKU; the cursor is a SKU */
-    order_record *orders; /* store_list_orders, oldest first; the cursor is opaque ASCII */
+    order_record *orders; /* store_list_orders, as committed; the cursor is opaque ASCII */
 } store_page;
 
 store_status store_list_stock(store *self, store_page *page, int64_t deadline, cause *why);
@@ -108,7 +111,8 @@ void store_page_free(store_page *page);
 typedef void store_audit_visitor(void *context, const stock_row *row);
 
 /* Visits every item in byte order, or only `sku` unless it is NULL. It takes as long as the orders
- * are many, and holds up no commit. `patience_ms` bounds each wait for the store. */
+ * are many, and holds up no commit. `patience_ms` bounds each wait for the store. Audits of every
+ * item take turns, since each keeps a sum for every item. A failure can follow some visits. */
 store_status store_audit(store *self, const char *sku, store_audit_visitor *visit, void *context,
                          int64_t patience_ms, cause *why);
 
