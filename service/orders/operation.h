@@ -67,4 +67,11 @@ struct operation {
 
 void operation_clear(operation *self);
 
+/* The items that a change must lock. A cancel has them once its order has been read. */
+size_t operation_item_count(const operation *self);
+const char *operation_sku(const operation *self, size_t index);
+
+/* Sums the lines of an order that name the same SKU into the first of them. */
+void operation_merge_lines(operation *self);
+
 #endif
