@@ -31,3 +31,23 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 
 format: ## rewrite the C files in the project's style
 	clang-format -i $(C_FILES)
+
+# Each tests/fuzz/fuzz_NAME.c is a libFuzzer target, with tests/fuzz/NAME.dict if it has words.
+FUZZ_SECONDS ?= 30
+FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+
+.PHONY: fuzz
+fuzz: ## fuzz each parser for FUZZ_SECONDS (ONLY=body picks one; -j runs several)
+	@scripts/install-packages build fuzz
+	@$(MAKE) -s CC=clang BUILD=$(BUILD)/fuzz SANITIZE=address,undefined,fuzzer-no-link \
+		$(addprefix run-fuzz-,$(or $(ONLY),$(FUZZ_NAMES)))
+
+run-fuzz-%: $(BUILD)/fuzz_%
+	@mkdir -p $(BUILD)/corpus/$*
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$(BUILD)/$*- \
+		$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $(BUILD)/corpus/$* \
+		>$(BUILD)/$*.log 2>&1 || { tail -n 50 $(BUILD)/$*.log; exit 1; }
+	@echo "$*: no finding. $$(tail -n 1 $(BUILD)/$*.log)"
+
+$(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.c.o $(call archive,service lockcore common)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(call libraries,$(SERVICE_PACKAGES))
