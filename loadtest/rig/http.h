@@ -31,8 +31,13 @@ const char *rig_reply_header(const rig_reply *reply, const char *name);
 /* A member of the JSON body by a dotted path, such as "items.0.sold". When it is missing or of
  * another type, the results are NULL, "" and INT64_MIN. true and false count as 1 and 0. */
 const cJSON *rig_json_at(const cJSON *json, const char *path);
+const char *rig_json_text(const cJSON *json, const char *path);
+int64_t rig_json_number(const cJSON *json, const char *path);
 const char *rig_reply_text(const rig_reply *reply, const char *path);
 int64_t rig_reply_number(const rig_reply *reply, const char *path);
+
+/* cJSON_Parse for any thread. NULL unless all of `text` is JSON; free it with cJSON_Delete(). */
+cJSON *rig_json_parse(const char *text);
 
 /* For a request that will be held up: starts it on a thread of its own. */
 typedef struct rig_pending rig_pending;

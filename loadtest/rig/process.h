@@ -28,9 +28,12 @@ rig_process *rig_spawn(rig *r, const char *const *arguments, const char *const *
 rig_process *rig_fork(rig *r, int (*function)(void *), void *argument);
 
 /* Zeroed memory that stays shared with the children forked afterwards. */
-void *rig_shared_memory(rig *r, uint64_t size);
+void *rig_shared_memory(rig *r, size_t size);
 
 pid_t rig_pid(const rig_process *process);
+
+/* Neither ended nor frozen. */
+bool rig_running(rig_process *process);
 
 /* These do nothing to a process that has ended. */
 void rig_signal(rig_process *process, int signal);

@@ -18,7 +18,7 @@ int rig_proxy_port(const rig_proxy *proxy);
 /* New links go to another server, as when a name or a balancer moves. */
 void rig_proxy_retarget(rig_proxy *proxy, int target_port);
 
-/* Closes every link, and refuses new ones until restored. */
+/* Hangs up on every client, and refuses new ones until restored. Delayed requests still arrive. */
 void rig_proxy_cut(rig_proxy *proxy);
 
 /* Closes the links that have subscribed, and returns how many. New ones are welcome. */

@@ -15,6 +15,7 @@
 #define LOADTEST_RIG_RIG_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct rig rig;
@@ -43,9 +44,12 @@ const char *rig_path(rig *r, const char *name);
 /* Writes a file in the scratch folder and returns its path. */
 const char *rig_write_file(rig *r, const char *name, const char *text);
 
+/* Returns `pointer`, or fails if it is NULL: for the results of malloc() and the like. */
+void *rig_need(void *pointer) __attribute__((returns_nonnull));
+
 /* printf into a new text, and zeroed memory. */
 char *rig_format(rig *r, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void *rig_allocate(rig *r, uint64_t size);
+void *rig_allocate(rig *r, size_t size);
 
 /* Has rig_close() call `undo`, last registered first. */
 void rig_defer(rig *r, void (*undo)(void *), void *argument);

@@ -50,7 +50,8 @@ rig_shop *rig_shop_start(rig *r, const rig_shop_options *options);
 /* One more instance. Its `flags` (or NULL) come last, so they override the shop's. */
 rig_instance *rig_shop_add(rig_shop *shop, const char *const *flags);
 
-/* rig_call(instance, "POST", "/orders", "{\"sku\":\"a\"}")->status. `body` may be NULL. */
+/* rig_call(instance, "POST", "/orders", "{\"sku\":\"a\"}")->status. `body` may be NULL. It sends
+ * the bearer token that the instance was started with, if any; rig_http() does not. */
 const rig_reply *rig_call(rig_instance *instance, const char *method, const char *path,
                           const char *body);
 rig_pending *rig_call_start(rig_instance *instance, const char *method, const char *path,

@@ -1,0 +1,158 @@
+#include "loadtest/rig/shop.h"
+
+#include <curl/curl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "loadtest/rig/internal.h"
+
+static rig_instance *launch(rig *r, int port, const char *const *flags,
+                            const char *const *environment)
+{
+    rig_instance *instance = rig_allocate(r, sizeof *instance);
+    const char *address = rig_format(r, "127.0.0.1:%d", port);
+    *instance =
+        (rig_instance){.rig = r,
+                       .url = rig_format(r, "http://%s", address),
+                       .port = port,
+                       .arguments = rig_join(r, RIG_LIST("stocklockd", "--listen", address), flags),
+                       .environment = rig_join(r, environment, NULL)};
+    instance->process = rig_spawn(r, instance->arguments, instance->environment);
+    return instance;
+}
+
+static rig_instance *await_serving(rig_instance *instance)
+{
+    if (!rig_await_text(instance->process, "listening on http://"))
+        rig_fail("stocklockd did not start:\n%s", rig_errors(instance->process));
+    return instance;
+}
+
+rig_instance *rig_instance_start(rig *r, const char *const *flags, const char *const *environment)
+{
+    return await_serving(launch(r, rig_port(r), flags, environment));
+}
+
+void rig_instance_restart(rig_instance *instance)
+{
+    rig_kill(instance->process);
+    instance->process = rig_spawn(instance->rig, instance->arguments, instance->environment);
+    await_serving(instance);
+}
+
+static rig_instance *launch_in(rig_shop *shop, int wanted_port, const char *const *flags)
+{
+    if (shop->count == RIG_MOST_INSTANCES)
+        rig_fail("a shop has at most %d instances", RIG_MOST_INSTANCES);
+    rig *r = shop->rig;
+    const char *const *shared = rig_join(
+        r, RIG_LIST("--lock", shop->lock, "--redis", shop->redis_url, "--store", shop->store),
+        shop->flags);
+    rig_instance *instance =
+        launch(r, rig_port_near(r, wanted_port), rig_join(r, shared, flags), shop->environment);
+    shop->instances[shop->count++] = instance;
+    return instance;
+}
+
+rig_instance *rig_shop_add(rig_shop *shop, const char *const *flags)
+{
+    return await_serving(launch_in(shop, 0, flags));
+}
+
+rig_shop *rig_shop_start(rig *r, const rig_shop_options *options)
+{
+    rig_shop_options chosen = options != NULL ? *options : (rig_shop_options){0};
+    rig_shop *shop = rig_allocate(r, sizeof *shop);
+    if (chosen.redis_url == NULL) {
+        shop->redis = rig_redis_start(r, NULL);
+        chosen.redis_url = rig_redis_url(shop->redis);
+    }
+    if (chosen.store == NULL && chosen.redis_store) {
+        shop->store_redis = rig_redis_start(r, &(rig_redis_options){.durable = true});
+        chosen.store = rig_redis_url(shop->store_redis);
+    } else if (chosen.store == NULL) {
+        chosen.store = rig_format(r, "%s.db", rig_unique_path(r, "stock"));
+    }
+    shop->rig = r;
+    shop->lock = rig_format(r, "%s", chosen.lock != NULL ? chosen.lock : "on");
+    shop->redis_url = rig_format(r, "%s", chosen.redis_url);
+    shop->store = rig_format(r, "%s", chosen.store);
+    shop->flags = rig_join(r, chosen.flags, NULL);
+    shop->environment = rig_join(r, chosen.environment, NULL);
+
+    for (int i = 0; i < (chosen.instances != 0 ? chosen.instances : 1); i++)
+        launch_in(shop, chosen.first_port != 0 ? chosen.first_port + i : 0, NULL);
+    for (int i = 0; i < shop->count; i++)
+        await_serving(shop->instances[i]);
+    return shop;
+}
+
+/* An instance that was given a token is called with it. */
+static rig_request request_to(rig_instance *instance, const char *method, const char *path,
+                              const char *body)
+{
+    rig_request request = {.method = method, .url = instance->url, .path = path, .body = body};
+    static const char variable[] = "STOCKLOCK_TOKEN=";
+    for (const char *const *entry = instance->environment; *entry != NULL; entry++) {
+        if (strncmp(*entry, variable, strlen(variable)) != 0)
+            continue;
+        const char *header =
+            rig_format(instance->rig, "Authorization: Bearer %s", *entry + strlen(variable));
+        request.headers = rig_join(instance->rig, RIG_LIST(header), NULL);
+    }
+    return request;
+}
+
+const rig_reply *rig_call(rig_instance *instance, const char *method, const char *path,
+                          const char *body)
+{
+    return rig_http(instance->rig, request_to(instance, method, path, body));
+}
+
+rig_pending *rig_call_start(rig_instance *instance, const char *method, const char *path,
+                            const char *body)
+{
+    return rig_http_start(instance->rig, request_to(instance, method, path, body));
+}
+
+void rig_put_stock(rig_instance *instance, const char *sku, int64_t quantity)
+{
+    char *escaped = rig_need(curl_easy_escape(NULL, sku, 0));
+    const rig_reply *reply =
+        rig_call(instance, "PUT", rig_format(instance->rig, "/stock/%s", escaped),
+                 rig_format(instance->rig, "{\"quantity\":%" PRId64 "}", quantity));
+    curl_free(escaped);
+    if (reply->status != 200 && reply->status != 201)
+        rig_fail("cannot stock %s: %d %s", sku, reply->status, reply->body);
+    rig_reply_free(reply);
+}
+
+double rig_metric(rig_instance *instance, const char *name)
+{
+    const rig_reply *reply = rig_call(instance, "GET", "/metrics", NULL);
+    size_t length = strlen(name);
+    double sum = 0;
+    bool found = false;
+    for (const char *line = reply->body, *end; *line != '\0'; line = end + (*end != '\0')) {
+        end = strchrnul(line, '\n');
+        const char *value = memrchr(line, ' ', (size_t)(end - line));
+        if (value != NULL && strncmp(line, name, length) == 0 &&
+            (line[length] == ' ' || line[length] == '{')) {
+            sum += strtod(value, NULL);
+            found = true;
+        }
+    }
+    rig_reply_free(reply);
+    return found ? sum : -1;
+}
+
+double rig_shop_metric(rig_shop *shop, const char *name)
+{
+    double sum = 0;
+    for (int i = 0; i < shop->count; i++) {
+        double value = rig_metric(shop->instances[i], name);
+        sum += value > 0 ? value : 0;
+    }
+    return sum;
+}
