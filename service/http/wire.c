@@ -1,0 +1,59 @@
+#include "service/http/wire.h"
+
+#include <unistd.h>
+
+#define SPOOL_BLOCK_SIZE (64 * 1024)
+
+static enum MHD_Result add_header(void *context, enum MHD_ValueKind kind, const char *name,
+                                  const char *value)
+{
+    (void)kind;
+    headers *out = context;
+    /* libmicrohttpd 0.9 appends a folded line to a copy of the header's name, which hides the
+     * header. Such a copy is the only name that lies behind its value. */
+    if ((uintptr_t)name > (uintptr_t)value)
+        out->folded = true;
+    headers_add(out, name, value);
+    return MHD_YES;
+}
+
+void wire_read_headers(struct MHD_Connection *connection, headers *out)
+{
+    MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, out);
+    out->size =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
+}
+
+size_t wire_body_length(const reply *answer)
+{
+    return answer->spool != NULL ? answer->spool_length : answer->body.length;
+}
+
+static ssize_t read_spool(void *spool, uint64_t offset, char *block, size_t size)
+{
+    ssize_t count = pread(fileno(spool), block, size, (off_t)offset);
+    return count > 0 ? count : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+enum MHD_Result wire_send_reply(struct MHD_Connection *connection, reply *answer, bool is_last)
+{
+    if (answer->body.failed)
+        return MHD_NO;
+    size_t length = wire_body_length(answer);
+    struct MHD_Response *response =
+        answer->spool != NULL
+            ? MHD_create_response_from_callback(length, SPOOL_BLOCK_SIZE, read_spool, answer->spool,
+                                                NULL)
+            : MHD_create_response_from_buffer(length, answer->body.bytes, MHD_RESPMEM_PERSISTENT);
+    if (response == NULL)
+        return MHD_NO;
+
+    bool whole = !is_last || MHD_add_response_header(response, "Connection", "close") == MHD_YES;
+    for (size_t i = 0; whole && i < answer->header_count; i++)
+        whole = MHD_add_response_header(response, answer->headers[i].name,
+                                        answer->headers[i].value) == MHD_YES;
+    enum MHD_Result queued =
+        whole ? MHD_queue_response(connection, answer->status, response) : MHD_NO;
+    MHD_destroy_response(response);
+    return queued;
+}

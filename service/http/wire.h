@@ -1,0 +1,18 @@
+/* Carries headers out of libmicrohttpd, and a reply into it. Call from its request handler. */
+#ifndef SERVICE_HTTP_WIRE_H
+#define SERVICE_HTTP_WIRE_H
+
+#include <microhttpd.h>
+
+#include "service/http/reply.h"
+
+/* `out` points into the connection until the handler returns. */
+void wire_read_headers(struct MHD_Connection *connection, headers *out);
+
+size_t wire_body_length(const reply *answer);
+
+/* `answer` must stay as it is until the request is over. MHD_NO, which closes the connection, if it
+ * could not be made: a 503 would claim that nothing was written. */
+enum MHD_Result wire_send_reply(struct MHD_Connection *connection, reply *answer, bool is_last);
+
+#endif
