@@ -139,7 +139,8 @@ typedef struct {
     bool (*needs_replica)(const redisReply *reply);
 } redis_command;
 
-/* The reply is freed after the call, unless the callback takes it and sets result->reply to NULL. */
+/* The reply is freed after the call, unless the callback takes it and sets result->reply to NULL.
+ */
 typedef void redis_callback(void *context, redis_result *result);
 
 /* Queues a copy of the command, without I/O: follow it with a flush or redis_wait(). `done` (may be
