@@ -26,6 +26,11 @@ bool redis_forked(const redis_client *client)
     return client->fork_generation != fork_generation;
 }
 
+bool redis_is_cluster(const redis_client *client)
+{
+    return client->shape == REDIS_CLUSTER;
+}
+
 uint64_t redis_reconnects(redis_client *client)
 {
     pthread_mutex_lock(&client->mutex);
@@ -108,6 +113,7 @@ redis_open_status redis_open(const char *url, const redis_options *options, int6
     client->silence = or_default(given.silence_ms, DEFAULT_SILENCE_MS) * NS_PER_MS;
     client->replica_wait_ms = or_default(given.replica_wait_ms, DEFAULT_REPLICA_WAIT_MS);
     client->on_timer = given.on_timer;
+    client->on_disconnect = given.on_disconnect;
     client->context = given.context;
     redis_open_status status = start(client, url, given.ca_file, deadline, why);
     if (status == REDIS_OPEN_OK)

@@ -170,7 +170,7 @@ struct redis_client {
     uint64_t holds_in_use; /* a bit each */
     struct redis_drainer *drainers;
 
-    redis_shape shape;
+    _Atomic redis_shape shape;
     bool shape_known;
     redis_link *links;
     redis_node *nodes;
@@ -182,6 +182,7 @@ struct redis_client {
 
     int64_t silence, replica_wait_ms;
     int64_t (*on_timer)(void *context, int64_t now);
+    void (*on_disconnect)(void *context);
     void *context;
     redis_tls tls;
     char address[512];
@@ -203,6 +204,11 @@ void redis_request_finish(redis_client *client, redis_request *request, redis_ou
                           const cause *why);
 void redis_request_finish_all(redis_client *client, redis_request **list, redis_outcome outcome,
                               const cause *why);
+
+/* Queues a callback that no command asked for, in its place among the replies. Takes `reply`, which
+ * may be NULL. */
+void redis_announce(redis_client *client, redis_callback *done, void *context,
+                    redis_outcome outcome, redisReply *reply);
 
 /* ---- link.c ---- */
 

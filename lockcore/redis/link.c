@@ -44,6 +44,14 @@ static void abandon_in_flight(redis_link *link)
     link->in_flight = NULL;
 }
 
+static void deliver_disconnect(void *context, redis_result *result)
+{
+    (void)result;
+    const redis_client *client = context;
+    if (client->on_disconnect != NULL)
+        client->on_disconnect(client->context);
+}
+
 void redis_link_close(redis_link *link, const char *problem)
 {
     if (link->state == REDIS_LINK_DOWN)
@@ -63,6 +71,8 @@ void redis_link_close(redis_link *link, const char *problem)
     link->awaiting_replica = link->retiring = false;
     if (link->state == REDIS_LINK_READY && link->job != REDIS_LINK_SCOUT)
         client->links_lost++;
+    if (link->state == REDIS_LINK_READY && link->job == REDIS_LINK_COMMANDS)
+        redis_announce(client, deliver_disconnect, client, REDIS_NOT_RUN, NULL);
     link->state = REDIS_LINK_DOWN;
     if (link->job == REDIS_LINK_SUBSCRIBER)
         redis_subscriber_closed(client);

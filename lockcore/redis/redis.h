@@ -38,6 +38,9 @@ typedef struct {
     /* Runs on the background thread when the instant of redis_set_timer() has come, possibly beside
      * a reply callback and under the same rules. Returns its next instant, or CLOCK_NEVER. */
     int64_t (*on_timer)(void *context, int64_t now);
+    /* Runs like a reply callback when an established connection for commands is lost or dropped.
+     * The next command connects again. */
+    void (*on_disconnect)(void *context);
     void *context;
 } redis_options;
 
@@ -68,6 +71,9 @@ void redis_close(redis_client *client);
 /* True in a child forked after the open; costs one load. The child may call only this and
  * redis_close(), which then leaves the parent's connections alone. */
 bool redis_forked(const redis_client *client);
+
+/* Costs one load. For a user who may not ask CLUSTER SLOTS, it turns true with the first MOVED. */
+bool redis_is_cluster(const redis_client *client);
 
 /* Connections that were made to replace a lost one. */
 uint64_t redis_reconnects(redis_client *client);
@@ -112,6 +118,7 @@ typedef enum {
 typedef struct {
     redis_outcome outcome;
     redisReply *reply; /* RESP2; set for REPLIED, ERROR and UNREPLICATED, else NULL */
+    bool has_replicas; /* with a reply: its server has replicas, or would not say */
     cause why;         /* set unless REPLIED */
 } redis_result;
 
@@ -132,6 +139,7 @@ typedef struct {
     const redis_arg *args;
     size_t arg_count;
     size_t key_count;
+    redis_arg route; /* optional: a key that picks the shard instead */
     int64_t deadline;
     redis_kind kind;
     /* Optional, for REPLICATED: false if this reply shows that nothing needs a replica. It runs
@@ -189,7 +197,7 @@ void redis_set_timer(redis_client *client, int64_t instant);
 /* ---- Subscriptions ---- */
 
 typedef enum {
-    REDIS_SUBSCRIBED,       /* also after each reconnect; messages before it may have been missed */
+    REDIS_SUBSCRIBE_OK,     /* also after each reconnect; messages before it may have been missed */
     REDIS_SUBSCRIBE_LOST,   /* the connection broke, and the client is subscribing again */
     REDIS_SUBSCRIBE_DENIED, /* the user may not use the channel: no message will come */
 } redis_subscription_state;

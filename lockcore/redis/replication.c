@@ -51,7 +51,7 @@ void redis_refresh_role(redis_link *link)
 
 void redis_finish_or_await_replica(redis_link *link, redis_request *request)
 {
-    if (request->kind == REDIS_REPLICATED && link->node->replicas != REDIS_REPLICAS_NONE &&
+    if (request->kind == REDIS_REPLICATED && request->result.has_replicas &&
         (request->needs_replica == NULL || request->needs_replica(request->result.reply)))
         DL_APPEND(link->unacknowledged, request);
     else

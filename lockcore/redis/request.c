@@ -72,6 +72,29 @@ void redis_request_finish_all(redis_client *client, redis_request **list, redis_
     *list = NULL;
 }
 
+void redis_announce(redis_client *client, redis_callback *done, void *context,
+                    redis_outcome outcome, redisReply *reply)
+{
+    redis_request *news = client->closing || client->opening ? NULL : redis_request_new(client);
+    if (news == NULL) {
+        freeReplyObject(reply);
+        return;
+    }
+    news->done = done;
+    news->context = context;
+    news->result.reply = reply;
+    redis_request_finish(client, news, outcome, NULL);
+}
+
+static int slot_of(const redis_command *command)
+{
+    if (command->route.data != NULL)
+        return redis_key_slot(command->route);
+    size_t first_key = command->script != NULL ? 0 : 1;
+    bool has_key = command->key_count > 0 && first_key < command->arg_count;
+    return has_key ? redis_key_slot(command->args[first_key]) : REDIS_NO_SLOT;
+}
+
 static void describe(redis_request *request, const redis_command *command)
 {
     request->deadline = command->deadline;
@@ -79,10 +102,7 @@ static void describe(redis_request *request, const redis_command *command)
     request->needs_replica = command->needs_replica;
     request->script = command->script;
     request->word_count = command->arg_count;
-    size_t first_key = command->script != NULL ? 0 : 1;
-    request->slot = command->key_count > 0 && first_key < command->arg_count
-                        ? redis_key_slot(command->args[first_key])
-                        : REDIS_NO_SLOT;
+    request->slot = slot_of(command);
     if (command->script != NULL) {
         char digits[REDIS_DIGITS];
         redis_arg key_count = redis_number(digits, (int64_t)command->key_count);

@@ -132,6 +132,7 @@ static bool retry(redis_link *link, redis_request *request, const redisReply *re
 
 void redis_route_reply(redis_link *link, redis_request *request, redisReply *reply)
 {
+    request->result.has_replicas = link->node->replicas != REDIS_REPLICAS_NONE;
     if (reply->type != REDIS_REPLY_ERROR) {
         request->result.reply = reply;
         redis_finish_or_await_replica(link, request);

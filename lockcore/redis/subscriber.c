@@ -28,24 +28,9 @@ static void deliver_state(void *context, redis_result *result)
     const redis_subscription *subscription = context;
     if (subscription->on_state != NULL)
         subscription->on_state(subscription->context,
-                               result->outcome == REDIS_REPLIED  ? REDIS_SUBSCRIBED
+                               result->outcome == REDIS_REPLIED  ? REDIS_SUBSCRIBE_OK
                                : result->outcome == REDIS_DENIED ? REDIS_SUBSCRIBE_DENIED
                                                                  : REDIS_SUBSCRIBE_LOST);
-}
-
-/* News travels as a finished request, to keep its place among the replies. */
-static void tell(redis_client *client, redis_channel *channel, redis_outcome outcome,
-                 redisReply *message)
-{
-    redis_request *news = client->closing ? NULL : redis_request_new(client);
-    if (news == NULL) {
-        freeReplyObject(message);
-        return;
-    }
-    news->done = message != NULL ? deliver_message : deliver_state;
-    news->context = &channel->subscription;
-    news->result.reply = message;
-    redis_request_finish(client, news, outcome, NULL);
 }
 
 void redis_subscriber_message(redis_client *client, redisReply *message)
@@ -53,7 +38,7 @@ void redis_subscriber_message(redis_client *client, redisReply *message)
     redis_channel *channel;
     LL_FOREACH (client->subscriber.channels, channel) {
         if (strcmp(channel->name, message->element[1]->str) == 0) {
-            tell(client, channel, REDIS_REPLIED, message);
+            redis_announce(client, deliver_message, &channel->subscription, REDIS_REPLIED, message);
             return;
         }
     }
@@ -65,7 +50,7 @@ void redis_subscriber_closed(redis_client *client)
     redis_channel *channel;
     LL_FOREACH (client->subscriber.channels, channel) {
         if (channel->subscribed)
-            tell(client, channel, REDIS_NOT_RUN, NULL);
+            redis_announce(client, deliver_state, &channel->subscription, REDIS_NOT_RUN, NULL);
         channel->asked = channel->subscribed = false;
     }
 }
@@ -85,7 +70,8 @@ static void on_subscribe(redis_link *link, const redisReply *reply, void *contex
     if (redis_greeting_refused(link, reply))
         return;
     channel->subscribed = reply->type != REDIS_REPLY_ERROR;
-    tell(link->client, channel, channel->subscribed ? REDIS_REPLIED : REDIS_DENIED, NULL);
+    redis_announce(link->client, deliver_state, &channel->subscription,
+                   channel->subscribed ? REDIS_REPLIED : REDIS_DENIED, NULL);
 }
 
 static void ping_if_in_use(redis_client *client)
