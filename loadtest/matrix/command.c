@@ -1,3 +1,5 @@
+/* stocklock matrix. One cell goes: scenarios.c (steps) -> director.c (real processes) -> evidence
+ * -> judge.c -> story.c -> terminal.c, json.c, html.c. */
 #include "loadtest/matrix/command.h"
 
 #include <stdlib.h>
