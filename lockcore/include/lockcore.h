@@ -26,7 +26,7 @@ typedef enum {
     LOCKCORE_UNREACHABLE, /* Redis did not answer in time, or could not take the write */
     LOCKCORE_LOST,        /* the hold ended without a release */
     LOCKCORE_PENDING,     /* lockcore_poll() only: Redis has not answered yet */
-    LOCKCORE_DENIED,      /* a password, an ACL rule or a certificate stands in the way */
+    LOCKCORE_DENIED,      /* a password, ACL rule, certificate or foreign key is in the way */
     LOCKCORE_BAD_URL,
     LOCKCORE_INVALID,   /* a bad name, wait or option, or a NULL */
     LOCKCORE_NOT_OWNER, /* the calling thread does not own this lock */
@@ -37,13 +37,15 @@ typedef enum {
 typedef struct lockcore_client lockcore_client;
 typedef struct lockcore_lock lockcore_lock;
 
-/* Runs on a thread of the library's choosing, never after lockcore_close() has returned. It must
- * be quick and call nothing in lockcore. `name` is valid during the call. */
+/* Runs on a thread of the library's choosing, perhaps inside one of its calls, and never after
+ * lockcore_close() has returned. It must be quick, and take no mutex that is held around a call to
+ * lockcore. Of lockcore it may call only lockcore_token(), lockcore_held(), lockcore_poll() and
+ * lockcore_lease_left_ms(). `name` is valid during the call. */
 typedef void lockcore_callback(void *context, const char *name, uint64_t token);
 
 /* Zero means the default everywhere. Strings are copied. */
 typedef struct {
-    int64_t lease_ms;     /* 10,000; 100 at least */
+    int64_t lease_ms;     /* 10,000; from 100 up to a day */
     int64_t max_hold_ms;  /* a hold is lost this long after its grant; no limit by default */
     int64_t timeout_ms;   /* how long an open, a single try or a check waits for Redis; 2,000 */
     bool no_renewal;      /* every hold ends with its first lease */
@@ -64,7 +66,8 @@ void lockcore_close(lockcore_client *client);
 
 /* Takes `name` (1 to LOCKCORE_NAME_MAX bytes; copied) for the calling thread. `wait_ms` is 0 to try
  * once, or LOCKCORE_FOREVER. The owner acquires again at once and keeps its token, unless its hold
- * is lost (LOCKCORE_LOST). Release once for each success. On failure *out is NULL. */
+ * is lost (LOCKCORE_LOST). Release once for each success. On failure *out is NULL. A wait that runs
+ * out gives BUSY or UNREACHABLE, whichever was last known; DENIED ends any wait at once. */
 lockcore_status lockcore_acquire(lockcore_client *client, const char *name, int64_t wait_ms,
                                  lockcore_lock **out);
 
@@ -86,7 +89,11 @@ uint64_t lockcore_token(const lockcore_lock *lock);
 /* No I/O; once a hold has been false, it is false for good. Any thread may call. */
 bool lockcore_held(const lockcore_lock *lock);
 
-/* Asks Redis whether the hold still stands: OK, LOST or UNREACHABLE. */
+/* How long lockcore_held() stays true without a further renewal, rounded down; 0 if it is false.
+ * Up to date when on_renewal runs. No I/O. Any thread may call. */
+int64_t lockcore_lease_left_ms(const lockcore_lock *lock);
+
+/* Asks Redis whether the hold still stands: OK, LOST, UNREACHABLE or DENIED. */
 lockcore_status lockcore_check(lockcore_lock *lock);
 
 /* For event loops: joins the line for each name, in one write, and does not wait. The calling

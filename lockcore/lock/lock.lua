@@ -1,0 +1,234 @@
+-- Applies one verb to each lock in KEYS. Every verb is safe to repeat and to arrive late.
+--
+-- A lock is one string. NUMBER is its last grant, in 16 digits; an id is CLIENT/SERIAL.
+--   NUMBER                    free
+--   NUMBER ID                 held until the key expires
+--   NUMBER ID ENDS KEPT       held until ENDS; the key lives until KEPT too, for the sake of
+--   ID SEEN LEASE VERB        the waiters that follow, one a line, first come first
+--
+-- ARGV is 'CLIENT/', the lease in ms, the verbs, then a serial and a detail for each key.
+--   verb                      detail                        reply
+--   j  join the line          a serial to release first     the number, or -ms until the lease ends
+--   a  ask again              the same                      the same
+--   t  try, do not join       the same                      the same
+--   n  renew                  the number                    the number, or 0 if the hold is gone
+--   c  check                  the number                    the same
+--   r  release, or leave      nothing                       0
+--   i  inspect                nothing                       {holder, number, ms left, waiters}
+-- The reply is nil if the key holds something that is not a lock.
+local client, lease, verbs = ARGV[1], ARGV[2], ARGV[3]
+local call, sub, format = redis.call, string.sub, string.format
+-- A free lock remembers its number this long, so that tokens grow even if the clock steps back.
+local linger = tonumber(lease) < 1000 and lease or '1000'
+
+local function clock_us()
+    local time = call('TIME')
+    return time[1] * 1000000 + time[2]
+end
+
+local states = call('MGET', unpack(KEYS))
+local replies, touched, contended, now_us, now_digits = {}, {}, nil, nil, nil
+
+-- Locks with no line cost one write each, and nothing below this loop.
+for i = 1, #KEYS do
+    local key, state, verb = KEYS[i], states[i], sub(verbs, i, i)
+    local serial, detail = ARGV[2 * i + 2], ARGV[2 * i + 3]
+    if touched[key] then -- its state is out of date
+    elseif verb == 'r' then
+        if state and sub(state, 18) == client .. serial then
+            touched[key] = true
+            replies[i] = redis.pcall('SET', key, sub(state, 1, 16), 'PX', linger).ok and 0
+        end
+    elseif verb == 'n' then
+        if state == detail .. ' ' .. client .. serial then
+            call('PEXPIRE', key, lease)
+            touched[key], replies[i] = true, tonumber(detail)
+        end
+    elseif verb ~= 'c' and verb ~= 'i' and
+        (not state or #state == 16 or detail ~= '' and sub(state, 18) == client .. detail) then
+        if not now_us then
+            now_us = clock_us()
+            now_digits = format('%016.0f', now_us)
+        end
+        if not state or (tonumber(sub(state, 1, 16)) or now_us) < now_us then
+            touched[key] = true
+            replies[i] = call('SET', key, now_digits .. ' ' .. client .. serial, 'PX', lease,
+                              state and 'XX' or 'NX') and now_us
+        end
+    end
+    if not replies[i] then
+        contended = contended or {}
+        contended[#contended + 1] = i
+    end
+end
+if not contended then
+    return replies
+end
+
+local PATIENCE_MS = 2000 -- a waiter that is silent this long, or for its lease, loses its place
+local OFFER_MS = 500 -- a waiter has this long to claim its turn
+local FRESH_MS = 50 -- a waiter that joined this recently is given the lock outright
+
+local find, match, min, max = string.find, string.match, math.min, math.max
+now_us = now_us or clock_us()
+local now = math.floor(now_us / 1000)
+
+local function read(key, state)
+    if touched[key] or not state then
+        state = redis.pcall('GET', key)
+    end
+    if not state then
+        return {number = 0, kept = 0, line = ''}
+    elseif type(state) ~= 'string' then
+        return nil
+    end
+    local number, holder, ends, kept, line = match(state, '^(%d+) ?(%S*) ?(%d*) ?(%d*)(.*)')
+    if not number or #number ~= 16 then
+        return nil
+    end
+    local lock = {number = tonumber(number), kept = tonumber(kept) or 0, line = line}
+    if holder ~= '' then
+        -- The clock is read after the TTL, so that the lease cannot come out shorter.
+        lock.ends = tonumber(ends) or call('PTTL', key) + math.ceil(clock_us() / 1000)
+        lock.holder = lock.ends >= now and holder or nil
+    end
+    return lock
+end
+
+local function write(key, lock)
+    local state, ttl = format('%016.0f', lock.number), linger
+    if lock.holder and lock.line == '' and lock.whole_lease then
+        state, ttl = state .. ' ' .. lock.holder, lock.whole_lease
+    elseif lock.holder then
+        local kept = lock.line == '' and 0 or lock.kept
+        state = format('%s %s %.0f %.0f', state, lock.holder, lock.ends, kept) .. lock.line
+        ttl = format('%.0f', max(lock.ends, kept) - now + 1)
+    end
+    touched[key] = true
+    if not redis.pcall('SET', key, state, 'PX', ttl).ok then
+        -- A server that is out of memory lets a script go on once it has written something.
+        call('PEXPIRE', key, ttl)
+        call('SET', key, state, 'PX', ttl)
+    end
+end
+
+local function extend(lock, ms)
+    lock.ends, lock.whole_lease, lock.changed = now + ms, ms, true
+end
+
+local function grant(lock, id, ms)
+    lock.holder, lock.number = id, max(lock.number + 1, now_us)
+    extend(lock, ms)
+end
+
+local function is_silent(seen, ms)
+    return now - seen > min(PATIENCE_MS, tonumber(ms))
+end
+
+-- Puts `entry` where `id` stands in the line; false if it does not stand there.
+local function replace(lock, id, entry)
+    local from, to = find(lock.line, '\n' .. id .. ' ', 1, true)
+    if from then
+        to = find(lock.line, '\n', to, true)
+        lock.line = sub(lock.line, 1, from - 1) .. entry .. (to and sub(lock.line, to) or '')
+        lock.changed = true
+    end
+    return from ~= nil
+end
+
+local function release(lock, id)
+    if lock.holder == id then
+        lock.holder, lock.changed = nil, true
+    else
+        replace(lock, id, '')
+    end
+end
+
+local listening = {}
+local function is_listening(channel)
+    if listening[channel] == nil then
+        listening[channel] = (redis.pcall('PUBSUB', 'NUMSUB', channel)[2] or 0) > 0
+    end
+    return listening[channel]
+end
+
+-- Gives a free lock to the first waiter. One that was alive a moment ago gets its whole lease,
+-- which it counts from when it joined. Any other may be dead, so it gets a short offer.
+local function pass_on(key, lock, caller)
+    while not lock.holder and lock.line ~= '' do
+        local id, seen, ms, verb, rest = match(lock.line, '^\n(%S+) (%d+) (%d+) (%a)(.*)')
+        lock.line, lock.changed = rest or '', true
+        if id == caller then
+            grant(lock, id, lease)
+        elseif id and not is_silent(seen, ms) then
+            local waiter, serial = match(id, '^(.*)/(.*)')
+            local channel = 'lockcore:' .. waiter
+            local outright = verb == 'j' and now - seen <= FRESH_MS and is_listening(channel)
+            grant(lock, id, outright and ms or format('%.0f', min(OFFER_MS, tonumber(ms))))
+            redis.pcall('PUBLISH', channel,
+                        format('%s %.0f ', serial, outright and lock.number or 0) .. key)
+        end
+    end
+end
+
+local function acquire(key, lock, id, verb, former)
+    if former ~= '' then
+        release(lock, client .. former)
+    end
+    pass_on(key, lock, id)
+    if not lock.holder then
+        grant(lock, id, lease)
+    end
+    if lock.holder == id then
+        extend(lock, lease) -- a repeat writes too, or WAIT would not cover it
+        return lock.number
+    end
+    if verb ~= 't' then
+        local entry = format('\n%s %.0f %s %s', id, now, lease, verb)
+        if not replace(lock, id, entry) then
+            lock.line = lock.line .. entry
+        end
+        lock.kept, lock.changed = max(lock.kept, now + min(PATIENCE_MS, tonumber(lease))), true
+    end
+    return now - lock.ends - 1
+end
+
+local function without_the_silent(line)
+    return (string.gsub(line, '\n%S+ (%d+) (%d+) %a', function(seen, ms)
+        return is_silent(seen, ms) and ''
+    end))
+end
+
+local function apply(key, lock, verb, id, detail)
+    if verb == 'i' then
+        local _, waiters = string.gsub(without_the_silent(lock.line), '\n', '')
+        return {lock.holder or '', lock.number, lock.holder and lock.ends - now or 0, waiters}
+    elseif verb == 'r' then
+        release(lock, id)
+        pass_on(key, lock, id)
+        return 0
+    elseif verb ~= 'n' and verb ~= 'c' then
+        return acquire(key, lock, id, verb, detail)
+    elseif lock.holder ~= id or lock.number ~= tonumber(detail) then
+        return 0
+    end
+    if verb == 'n' then
+        lock.line = without_the_silent(lock.line)
+        extend(lock, lease)
+    end
+    lock.changed = true -- a check writes too, so that a demoted primary refuses it
+    return lock.number
+end
+
+for _, i in ipairs(contended) do
+    local key = KEYS[i]
+    local lock = read(key, states[i])
+    replies[i] = false
+    if lock then
+        replies[i] = apply(key, lock, sub(verbs, i, i), client .. ARGV[2 * i + 2], ARGV[2 * i + 3])
+        if lock.changed then
+            write(key, lock)
+        end
+    end
+end
+return replies
