@@ -65,7 +65,7 @@ $(BUILD)/obj/%.a:
 
 $(BUILD)/obj/%.c.o: %.c | packages-present
 	@mkdir -p $(@D)
-	$(COMPILE) $(if $(filter tests/%,$<),,$(STRICT_WARNINGS) $(if $(WERROR),-Werror)) -c -o $@ $<
+	$(COMPILE) $(if $(filter tests/%,$<),-Wno-missing-field-initializers,$(STRICT_WARNINGS) $(if $(WERROR),-Werror)) -c -o $@ $<
 
 $(BUILD)/obj/%.o: % scripts/embed | packages-present
 	@mkdir -p $(@D)
