@@ -2,7 +2,8 @@
 -- audit can add them up in short steps while the sale goes on.
 
 CREATE TABLE shop (
-    created_by_safe_mode INTEGER NOT NULL
+    created_by_safe_mode INTEGER NOT NULL,
+    key_salt             INTEGER NOT NULL
 ) STRICT;
 
 -- Nothing here keeps `available` at 0 or more: that is the guard's job, and the unsafe ones must
@@ -32,7 +33,22 @@ CREATE TABLE cancellations (
     order_id BLOB NOT NULL UNIQUE
 ) STRICT;
 
+-- Each key is here once. The next two tables find it; service/store/sqlite/keys.c says how.
 CREATE TABLE idempotency_keys (
-    key      TEXT PRIMARY KEY,
+    number   INTEGER PRIMARY KEY,
+    key      TEXT NOT NULL,
     order_id BLOB NOT NULL
+) STRICT;
+
+-- The hashes of a run of keys, four big-endian bytes each.
+CREATE TABLE key_hashes (
+    last_number INTEGER PRIMARY KEY,
+    hashes      BLOB NOT NULL
+) STRICT;
+
+-- Has every key but some of the latest 65,536.
+CREATE TABLE key_index (
+    hash   INTEGER,
+    number INTEGER,
+    PRIMARY KEY (hash, number)
 ) STRICT, WITHOUT ROWID;

@@ -52,12 +52,12 @@ void sql_close(sql_connection *self)
     sqlite3_close(self->db);
 }
 
-int sql_prepare(sql_connection *self, const char *const *texts, size_t count)
+int sql_prepare(sqlite3 *db, const char *const *texts, size_t count, sqlite3_stmt **statements)
 {
     int code = SQLITE_OK;
     for (size_t i = 0; i < count && code == SQLITE_OK; i++)
-        code = sqlite3_prepare_v3(self->db, texts[i], -1, SQLITE_PREPARE_PERSISTENT,
-                                  &self->statements[i], NULL);
+        code =
+            sqlite3_prepare_v3(db, texts[i], -1, SQLITE_PREPARE_PERSISTENT, &statements[i], NULL);
     return code;
 }
 
@@ -100,6 +100,15 @@ store_status sql_status(const sql_connection *self, int code, cause *why)
     else
         cause_set(why, "SQLite: %s", message);
     return STORE_UNAVAILABLE;
+}
+
+bool sql_column_id(sqlite3_stmt *statement, int column, order_id *id)
+{
+    const void *bytes = sqlite3_column_blob(statement, column);
+    if (bytes == NULL || sqlite3_column_bytes(statement, column) != sizeof id->bytes)
+        return false;
+    memcpy(id->bytes, bytes, sizeof id->bytes);
+    return true;
 }
 
 void sql_column_counts(sqlite3_stmt *statement, stock_row *row)

@@ -10,8 +10,11 @@
 
 #define SQL_STATEMENTS_MAX 16
 
+typedef struct key_table key_table;
+
 typedef struct {
     sqlite3 *db;
+    key_table *keys; /* see keys.h; the user opens and closes it */
     sqlite3_stmt *statements[SQL_STATEMENTS_MAX];
     int64_t deadline; /* set by the user: when to stop waiting for another connection's lock */
     uint64_t jitter;
@@ -22,7 +25,7 @@ int sql_open(sql_connection *self, const char *path, int cache_kib, int64_t dead
 void sql_close(sql_connection *self);
 
 /* statements[i] becomes texts[i]. */
-int sql_prepare(sql_connection *self, const char *const *texts, size_t count);
+int sql_prepare(sqlite3 *db, const char *const *texts, size_t count, sqlite3_stmt **statements);
 
 /* Runs a statement that gives no rows, and resets it. */
 int sql_run(sqlite3_stmt *statement);
@@ -43,6 +46,9 @@ store_status sql_status(const sql_connection *self, int code, cause *why);
 
 /* Reads available, sold, supplied and version from the first four columns. */
 void sql_column_counts(sqlite3_stmt *statement, stock_row *row);
+
+/* False if the column holds no id. */
+bool sql_column_id(sqlite3_stmt *statement, int column, order_id *id);
 
 /* These do not copy: the value must last until the statement is reset. */
 

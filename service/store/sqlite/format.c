@@ -86,7 +86,8 @@ static int apply_migrations(sql_connection *connection, int64_t from, bool safe_
         code = sql_exec(connection, migrations[format]);
     char text[120];
     if (code == SQLITE_OK && from == 0) {
-        snprintf(text, sizeof text, "PRAGMA application_id = %d; INSERT INTO shop VALUES (%d)",
+        snprintf(text, sizeof text,
+                 "PRAGMA application_id = %d; INSERT INTO shop VALUES (%d, random())",
                  APPLICATION_ID, safe_mode);
         code = sql_exec(connection, text);
     }

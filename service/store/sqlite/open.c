@@ -15,9 +15,12 @@
 static void close_store(backend *base)
 {
     sqlite_store *self = (sqlite_store *)base;
-    for (size_t i = 0; i < SQLITE_STORE_READERS; i++)
+    for (size_t i = 0; i < SQLITE_STORE_READERS; i++) {
+        keys_close(self->readers[i].keys);
         sql_close(&self->readers[i]);
+    }
     sql_close(&self->checkpointer);
+    keys_close(self->writer.keys);
     sql_close(&self->writer);
     pthread_cond_destroy(&self->reader_returned);
     pthread_mutex_destroy(&self->mutex);
@@ -46,7 +49,7 @@ static store_status open_others(sqlite_store *self, const char *path, int64_t de
         sql_connection *reader = &self->readers[i];
         code = sql_open(reader, path, READER_CACHE_KIB, deadline);
         if (code == SQLITE_OK)
-            code = sqlite_set_up_reader(reader);
+            code = sqlite_set_up_reader(self, reader);
         if (code != SQLITE_OK)
             return sql_status(reader, code, why);
         self->idle_readers[self->idle_count++] = reader;

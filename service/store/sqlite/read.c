@@ -15,7 +15,6 @@ enum {
     READ_MARK,
     READ_ROW,
     LIST_ROWS,
-    FIND_KEY,
     FIND_ORDER,
     LIST_ORDERS,
     TALLY_ORDERS,
@@ -44,7 +43,6 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [READ_ROW] = "SELECT available, sold, supplied, version FROM stock WHERE sku = ?1",
     [LIST_ROWS] = ("SELECT available, sold, supplied, version, sku FROM stock "
                    "WHERE sku >= ?1 AND (?2 OR sku <> ?1) ORDER BY sku"),
-    [FIND_KEY] = "SELECT order_id FROM idempotency_keys WHERE key = ?1",
     [FIND_ORDER] = (SELECT_LINES "WHERE order_id = ?1 ORDER BY position"),
     [LIST_ORDERS] = (SELECT_LINES "WHERE position > ?1 ORDER BY position"),
     [TALLY_ORDERS] = "SELECT sku, quantity FROM order_lines WHERE position > ?1 AND position <= ?2",
@@ -89,8 +87,7 @@ static sql_connection *begin_read(backend *base, int64_t deadline, cause *why)
     return NULL;
 }
 
-/* The column readers return false for a value that this program cannot have written. */
-
+/* False for a value that this program cannot have written. */
 static bool column_sku(sqlite3_stmt *statement, int column, char sku[SKU_MAX + 1])
 {
     const void *text = sqlite3_column_blob(statement, column);
@@ -102,20 +99,11 @@ static bool column_sku(sqlite3_stmt *statement, int column, char sku[SKU_MAX + 1
     return true;
 }
 
-static bool column_id(sqlite3_stmt *statement, int column, order_id *id)
-{
-    const void *bytes = sqlite3_column_blob(statement, column);
-    if (bytes == NULL || sqlite3_column_bytes(statement, column) != sizeof id->bytes)
-        return false;
-    memcpy(id->bytes, bytes, sizeof id->bytes);
-    return true;
-}
-
 /* Reads the order whose first line is the current row of a SELECT_LINES. Returns the code of the
  * step past its last line, whose position is left in *position. */
 static int take_order(sqlite3_stmt *statement, order_record *order, int64_t *position)
 {
-    if (!column_id(statement, LINE_ORDER_ID, &order->id))
+    if (!sql_column_id(statement, LINE_ORDER_ID, &order->id))
         return SQLITE_CORRUPT;
     order->token = (uint64_t)sqlite3_column_int64(statement, LINE_TOKEN);
     order->cancelled = sqlite3_column_int(statement, LINE_CANCELLED) != 0;
@@ -129,7 +117,7 @@ static int take_order(sqlite3_stmt *statement, order_record *order, int64_t *pos
         lines[count++].quantity = sqlite3_column_int64(statement, LINE_QUANTITY);
         *position = sqlite3_column_int64(statement, LINE_POSITION);
         code = sqlite3_step(statement);
-    } while (code == SQLITE_ROW && column_id(statement, LINE_ORDER_ID, &next) &&
+    } while (code == SQLITE_ROW && sql_column_id(statement, LINE_ORDER_ID, &next) &&
              memcmp(&next, &order->id, sizeof next) == 0);
     order->lines = malloc(count * sizeof *lines);
     if (order->lines == NULL)
@@ -143,14 +131,9 @@ static int look_up(sql_connection *reader, order_lookup *lookup)
 {
     order_id id = lookup->order.id;
     if (lookup->key != NULL) {
-        sqlite3_stmt *find_key = reader->statements[FIND_KEY];
-        sql_bind_text(find_key, 1, lookup->key);
-        int code = sqlite3_step(find_key);
-        if (code == SQLITE_ROW && !column_id(find_key, 0, &id))
-            code = SQLITE_CORRUPT;
-        if (code != SQLITE_ROW)
-            return sql_finish(find_key, code);
-        sqlite3_reset(find_key);
+        int code = keys_find(reader->keys, lookup->key, &lookup->found, &id);
+        if (code != SQLITE_OK || !lookup->found)
+            return code;
     }
     sqlite3_stmt *statement = reader->statements[FIND_ORDER];
     sql_bind_id(statement, 1, &id);
@@ -180,6 +163,14 @@ static int read_mark(sql_connection *reader, log_mark *mark)
     return sql_finish(statement, code);
 }
 
+static bool has_keys(const store_view *view)
+{
+    for (size_t i = 0; i < view->lookup_count; i++)
+        if (view->lookups[i].key != NULL)
+            return true;
+    return false;
+}
+
 static store_status read_view(backend *base, store_view *view, int64_t deadline, cause *why)
 {
     sql_connection *reader = begin_read(base, deadline, why);
@@ -188,6 +179,8 @@ static store_status read_view(backend *base, store_view *view, int64_t deadline,
     int code = SQLITE_OK;
     for (size_t i = 0; i < view->row_count && code == SQLITE_OK; i++)
         code = read_row(reader, &view->rows[i]);
+    if (code == SQLITE_OK && has_keys(view))
+        code = keys_catch_up(reader->keys);
     for (size_t i = 0; i < view->lookup_count && code == SQLITE_OK; i++)
         code = look_up(reader, &view->lookups[i]);
     return end_read(base, reader, code, why);
@@ -289,10 +282,11 @@ static store_status tally_cancels(backend *base, int64_t *position, int64_t end,
     return tally(base, TALLY_CANCELS, position, end, sink, deadline, why);
 }
 
-int sqlite_set_up_reader(sql_connection *reader)
+int sqlite_set_up_reader(sqlite_store *self, sql_connection *reader)
 {
     _Static_assert(STATEMENT_COUNT <= SQL_STATEMENTS_MAX, "raise SQL_STATEMENTS_MAX");
-    return sql_prepare(reader, statement_texts, STATEMENT_COUNT);
+    int code = sql_prepare(reader->db, statement_texts, STATEMENT_COUNT, reader->statements);
+    return code != SQLITE_OK ? code : keys_open(reader->db, &self->key_notes, &reader->keys);
 }
 
 void sqlite_offer_reads(backend *methods)

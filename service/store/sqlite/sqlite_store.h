@@ -5,13 +5,14 @@
 #include <pthread.h>
 
 #include "service/store/backend.h"
-#include "service/store/sqlite/connection.h"
+#include "service/store/sqlite/keys.h"
 
 #define SQLITE_STORE_READERS 6
 
 /* Every connection is opened at the start, so that running out of descriptors later is harmless. */
 typedef struct {
     backend backend;
+    key_notes key_notes;
 
     sql_connection writer;
     sql_connection checkpointer;
@@ -31,7 +32,7 @@ store_status sqlite_check_format(int64_t format, cause *why);
 store_status sqlite_check_in_place(sql_connection *connection, cause *why);
 
 /* Each of these prepares its connections and fills in its share of `backend`. */
-int sqlite_set_up_reader(sql_connection *reader);
+int sqlite_set_up_reader(sqlite_store *self, sql_connection *reader);
 void sqlite_offer_reads(backend *methods);
 int sqlite_set_up_writes(sqlite_store *self);
 int sqlite_set_up_checkpoints(sqlite_store *self);

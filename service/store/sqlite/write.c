@@ -8,7 +8,6 @@ enum {
     RELEASE,
     UNDO,
     READ_FORMAT,
-    ADD_KEY,
     ADD_CANCEL,
     ADD_LINE,
     READ_ROW,
@@ -26,7 +25,6 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [RELEASE] = "RELEASE member",
     [UNDO] = "ROLLBACK TO member",
     [READ_FORMAT] = "PRAGMA user_version",
-    [ADD_KEY] = "INSERT OR IGNORE INTO idempotency_keys VALUES (?1, ?2)",
     [ADD_CANCEL] = ("INSERT OR IGNORE INTO cancellations (order_id) "
                     "SELECT order_id FROM order_lines WHERE order_id = ?1 LIMIT 1"),
     [ADD_LINE] = "INSERT INTO order_lines VALUES (NULL, ?1, ?2, ?3, ?4)",
@@ -50,18 +48,28 @@ static int change_one_row(sql_connection *writer, sqlite3_stmt *statement)
     return code == SQLITE_OK && sqlite3_changes(writer->db) == 0 ? REFUSED : code;
 }
 
-static int claim_keys_and_cancels(sql_connection *writer, const store_commit *commit)
+static int check_keys(sql_connection *writer, const store_commit *commit)
+{
+    bool caught_up = false;
+    for (size_t i = 0; i < commit->order_count; i++) {
+        const char *key = commit->orders[i].key;
+        if (key == NULL)
+            continue;
+        bool taken = false;
+        order_id owner;
+        int code = caught_up ? SQLITE_OK : keys_catch_up(writer->keys);
+        caught_up = true;
+        if (code == SQLITE_OK)
+            code = keys_find(writer->keys, key, &taken, &owner);
+        if (code != SQLITE_OK || taken)
+            return code != SQLITE_OK ? code : REFUSED;
+    }
+    return SQLITE_OK;
+}
+
+static int add_cancels(sql_connection *writer, const store_commit *commit)
 {
     int code = SQLITE_OK;
-    sqlite3_stmt *add_key = writer->statements[ADD_KEY];
-    for (size_t i = 0; i < commit->order_count && code == SQLITE_OK; i++) {
-        const order_entry *entry = &commit->orders[i];
-        if (entry->key == NULL)
-            continue;
-        sql_bind_text(add_key, 1, entry->key);
-        sql_bind_id(add_key, 2, &entry->order->id);
-        code = change_one_row(writer, add_key);
-    }
     sqlite3_stmt *add_cancel = writer->statements[ADD_CANCEL];
     for (size_t i = 0; i < commit->cancel_count && code == SQLITE_OK; i++) {
         sql_bind_id(add_cancel, 1, &commit->cancels[i]->id);
@@ -147,14 +155,16 @@ static int add_orders(sql_connection *writer, const store_commit *commit)
             code = sql_run(statement);
         }
     }
-    return code;
+    return code != SQLITE_OK ? code : keys_add(writer->keys, commit->orders, commit->order_count);
 }
 
-/* After REFUSED, the caller undoes what was written so far. */
+/* After REFUSED, the caller undoes what was written so far, which includes no key. */
 static int apply(sql_connection *writer, commit_slot *member)
 {
     member->status = STORE_RACED;
-    int code = claim_keys_and_cancels(writer, member->commit);
+    int code = check_keys(writer, member->commit);
+    if (code == SQLITE_OK)
+        code = add_cancels(writer, member->commit);
     if (code != SQLITE_OK)
         return code;
     member->status = STORE_STALE;
@@ -202,6 +212,8 @@ static store_status commit_group(backend *base, commit_slot *group, int64_t dead
     else if (code != REFUSED)
         status = sql_status(writer, code, why);
     sql_rollback(writer);
+    if (status != STORE_OK)
+        keys_forget(writer->keys);
     return status;
 }
 
@@ -234,5 +246,7 @@ int sqlite_set_up_writes(sqlite_store *self)
     _Static_assert(STATEMENT_COUNT <= SQL_STATEMENTS_MAX, "raise SQL_STATEMENTS_MAX");
     self->backend.begin_group = begin_group;
     self->backend.commit_group = commit_group;
-    return sql_prepare(&self->writer, statement_texts, STATEMENT_COUNT);
+    sql_connection *writer = &self->writer;
+    int code = sql_prepare(writer->db, statement_texts, STATEMENT_COUNT, writer->statements);
+    return code != SQLITE_OK ? code : keys_open(writer->db, &self->key_notes, &writer->keys);
 }
