@@ -1,7 +1,7 @@
 # The library and the three programs.
 LOCKCORE_PACKAGES := hiredis openssl
 SERVICE_PACKAGES := $(LOCKCORE_PACKAGES) libmicrohttpd sqlite3 libcjson libutf8proc uuid
-LOADTEST_PACKAGES := $(LOCKCORE_PACKAGES) libcjson libcurl libevent_core libevent_extra libevent_pthreads
+LOADTEST_PACKAGES := $(LOCKCORE_PACKAGES) libcjson libcurl libevent_core libevent_extra libevent_pthreads uuid
 ALL_PACKAGES := $(sort $(SERVICE_PACKAGES) $(LOADTEST_PACKAGES))
 libraries = $(shell pkg-config --libs $(1)) -pthread -lm
 

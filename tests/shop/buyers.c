@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+rig_shop *open_widget_shop(rig *r, rig_shop_options options, int64_t widgets)
+{
+    rig_shop *shop = rig_shop_start(r, &options);
+    rig_put_stock(shop->instances[0], "widget", widgets);
+    return shop;
+}
+
 static void count(crowd *buyers, const rig_reply *reply)
 {
     atomic_fetch_add(&buyers->by_status[reply->status], 1);

@@ -14,8 +14,11 @@
 #define ADD_FOR_BOTH_STORES(tests, test) tcase_add_loop_test(tests, test, 0, 2)
 
 enum {
-    CROWD_SIZE = 20
+    CROWD_SIZE = 20,
+    PLENTY = 1000000
 };
+
+rig_shop *open_widget_shop(rig *r, rig_shop_options options, int64_t widgets);
 
 /* CROWD_SIZE threads send `requests` POSTs in all, to the instances in turn. */
 typedef struct {

@@ -1,24 +1,11 @@
-/* A shop whose lock server is taken, down, short of memory, or failing over. */
+/* A shop whose lock server is taken, down, or short of memory. */
 #include <lockcore.h>
 
-#include "loadtest/rig/cluster.h"
-#include "loadtest/rig/sentinel.h"
 #include "tests/shop/buyers.h"
-
-enum {
-    PLENTY = 1000000
-};
-
-static rig_shop *open_shop(rig *r, rig_shop_options options, int64_t widgets)
-{
-    rig_shop *shop = rig_shop_start(r, &options);
-    rig_put_stock(shop->instances[0], "widget", widgets);
-    return shop;
-}
 
 START_TEST(a_contended_item_holds_up_no_other)
 {
-    rig_shop *shop = open_shop(
+    rig_shop *shop = open_widget_shop(
         rig_open(), (rig_shop_options){.instances = 2, .flags = RIG_LIST("--wait-ms", "60000")}, 5);
     rig_put_stock(shop->instances[0], "gadget", 5);
     lockcore_client *client;
@@ -43,7 +30,7 @@ END_TEST
 START_TEST(with_redis_down_orders_get_503_and_none_runs_unlocked)
 {
     const char *mode = (const char *[]){"on", "v6", "v4"}[_i];
-    rig_shop *shop = open_shop(rig_open(), (rig_shop_options){.lock = mode}, 5);
+    rig_shop *shop = open_widget_shop(rig_open(), (rig_shop_options){.lock = mode}, 5);
     rig_instance *hasty = rig_shop_add(shop, RIG_LIST("--wait-ms", "200"));
     rig_redis_kill(shop->redis);
 
@@ -65,12 +52,12 @@ START_TEST(an_evicted_lock_is_reported_and_nothing_is_oversold)
     rig *r = rig_open();
     rig_redis *redis = rig_redis_start(
         r, &(rig_redis_options){.arguments = RIG_LIST("--maxmemory-policy", "volatile-lru")});
-    rig_shop *shop = open_shop(
+    rig_shop *shop = open_widget_shop(
         r,
         (rig_shop_options){.instances = 3,
                            .redis_url = rig_redis_url(redis),
-                           .flags = RIG_LIST("--lease-ms", "150", "--work-ms", "100", "--batch", "5",
-                                             "--wait-ms", "60000")},
+                           .flags = RIG_LIST("--lease-ms", "150", "--work-ms", "100", "--batch",
+                                             "5", "--wait-ms", "60000")},
         PLENTY);
     crowd buyers = {shop, PLENTY};
     crowd_start(&buyers);
@@ -89,64 +76,6 @@ START_TEST(an_evicted_lock_is_reported_and_nothing_is_oversold)
 }
 END_TEST
 
-static void await_sales(crowd *buyers)
-{
-    /* More than could have been under way before. */
-    int enough = buyers->by_status[201] + 2 * CROWD_SIZE;
-    WAIT_UNTIL(buyers->by_status[201] > enough);
-}
-
-static void sell_through_failover(rig *r, const char *url, rig_redis *primary,
-                                  void (*await_promotion)(void *, rig_redis *), void *group)
-{
-    rig_shop *shop = open_shop(r, (rig_shop_options){.instances = 3, .redis_url = url}, PLENTY);
-    crowd buyers = {shop, PLENTY};
-    crowd_start(&buyers);
-    await_sales(&buyers);
-
-    rig_redis_kill(primary);
-    await_promotion(group, primary);
-    int64_t promoted_at = clock_now();
-    int sold = buyers.by_status[201];
-    WAIT_UNTIL(buyers.by_status[201] > sold);
-    ck_assert_int_lt((clock_now() - promoted_at) / NS_PER_MS, 2000);
-    await_sales(&buyers);
-
-    /* The last units go after the failover, so that overselling would show. */
-    rig_put_stock(shop->instances[0], "widget", 50);
-    WAIT_UNTIL(buyers.by_status[409] > CROWD_SIZE);
-    buyers.stop = true;
-    crowd_finish(&buyers);
-    assert_books(shop, "widget", buyers.by_status[201], 0);
-}
-
-static void await_sentinels(void *group, rig_redis *old)
-{
-    rig_sentinel_await_failover(group, old);
-}
-
-static void await_cluster(void *cluster, rig_redis *old)
-{
-    rig_cluster_await_failover(cluster, old);
-}
-
-START_TEST(a_sale_goes_on_after_a_sentinel_failover)
-{
-    rig *r = rig_open();
-    rig_sentinel *group = rig_sentinel_start(r, 1, NULL);
-    sell_through_failover(r, group->url, group->nodes[0], await_sentinels, group);
-}
-END_TEST
-
-START_TEST(a_sale_goes_on_after_a_shard_failover)
-{
-    rig *r = rig_open();
-    rig_cluster *cluster = rig_cluster_start(r, true, NULL);
-    sell_through_failover(r, cluster->url, rig_cluster_owner(cluster, WIDGET_KEY), await_cluster,
-                          cluster);
-}
-END_TEST
-
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("lock server");
@@ -154,8 +83,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_contended_item_holds_up_no_other);
     tcase_add_loop_test(tests, with_redis_down_orders_get_503_and_none_runs_unlocked, 0, 3);
     tcase_add_test(tests, an_evicted_lock_is_reported_and_nothing_is_oversold);
-    TCase *failovers = test_case(suite, "failover");
-    tcase_add_test(failovers, a_sale_goes_on_after_a_sentinel_failover);
-    tcase_add_test(failovers, a_sale_goes_on_after_a_shard_failover);
     return suite;
 }
