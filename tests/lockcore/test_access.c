@@ -4,8 +4,8 @@
 #include "tests/lockcore/locks.h"
 
 /* The rights that docs/lockcore.md lists. */
-#define COMMANDS "+eval +evalsha +mget +get +set +pexpire +pttl +time +wait +info +role +ping"
-#define PUSH "&lockcore:* +subscribe +publish +pubsub|numsub"
+#define COMMANDS "+eval +evalsha +mget +get +set +pexpire +pttl +time +wait +role +cluster|slots"
+#define PUSH "&lockcore:* +subscribe +ping +publish +pubsub|numsub"
 
 static const char *url_for(const char *password)
 {

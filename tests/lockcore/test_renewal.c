@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "tests/lockcore/locks.h"
 
@@ -65,7 +66,7 @@ static int hold_through_clock_steps(const char *url)
             return 2;
         uint64_t renewals = lockcore_statistics(client).renewals;
         while (lockcore_held(lock) && lockcore_statistics(client).renewals < renewals + 2)
-            clock_sleep_ms(5);
+            usleep(5000); /* libfaketime shifts absolute sleeps, even monotonic ones */
     }
     bool kept = lockcore_check(lock) == LOCKCORE_OK;
     lockcore_close(client);
