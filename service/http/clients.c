@@ -10,13 +10,8 @@
 
 #include "common/clock.h"
 #include "service/http/exchange.h"
-#include "service/http/limits.h"
 #include "service/http/listener.h"
 #include "service/http/wire.h"
-
-/* libmicrohttpd keeps all of this resident for each connection: the head, an entry for each header,
- * and the reply's head. */
-#define POOL_SIZE (HEAD_MAX + 4096)
 
 /* A client that has closed only its sending side still gets a prompt reply, and when the server
  * stops, a request that is already on its way still gets in. */
@@ -297,7 +292,7 @@ clients *clients_open(const config *settings, const access_policy *policy, int p
         MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME,
         0, NULL, NULL, on_progress, NULL,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)settings->max_connections + 1,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)POOL_SIZE,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)WIRE_POOL_SIZE,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, self,
         MHD_OPTION_URI_LOG_CALLBACK, on_request_line, NULL,
         MHD_OPTION_NOTIFY_COMPLETED, on_request_over, NULL,

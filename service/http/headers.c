@@ -83,6 +83,9 @@ bool headers_check(const headers *self, const char *version, uint64_t *body_leng
         return problem_set(refusal, PROBLEM_HEADERS_TOO_LARGE,
                            "the URL and headers have %zu bytes; the limit is %d", self->size,
                            HEAD_MAX);
+    if (self->crowded)
+        return problem_set(refusal, PROBLEM_HEADERS_TOO_LARGE,
+                           "there are too many headers, or the cookies are too large");
     if (self->folded)
         return problem_malformed(refusal, "a header is folded over two lines");
     if (self->bad_name != NULL)

@@ -26,10 +26,13 @@ typedef struct {
 /* Start zeroed. Points into the texts given to headers_add(). */
 typedef struct {
     header_value values[HEADER_COUNT];
-    size_t size;          /* of the request line and all headers; the caller sets it */
-    bool folded;          /* a header goes on in the next line; the caller sets it */
     const char *repeated; /* the name of one of ours that came twice */
     const char *bad_name;
+
+    /* The caller sets these. */
+    size_t size;  /* of the request line and all headers */
+    bool crowded; /* they leave no room for a reply */
+    bool folded;  /* one goes on in the next line */
 } headers;
 
 void headers_add(headers *self, const char *name, const char *value);

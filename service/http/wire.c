@@ -1,8 +1,11 @@
 #include "service/http/wire.h"
 
+#include <strings.h>
 #include <unistd.h>
 
 #define SPOOL_BLOCK_SIZE (64 * 1024)
+#define POOL_ENTRY_SIZE 64
+#define REPLY_HEAD_ROOM 1024
 
 static enum MHD_Result add_header(void *context, enum MHD_ValueKind kind, const char *name,
                                   const char *value)
@@ -17,11 +20,27 @@ static enum MHD_Result add_header(void *context, enum MHD_ValueKind kind, const 
     return MHD_YES;
 }
 
+static enum MHD_Result add_pool_use(void *context, enum MHD_ValueKind kind, const char *name,
+                                    const char *value)
+{
+    size_t *used = context;
+    *used += POOL_ENTRY_SIZE;
+    if (kind == MHD_HEADER_KIND && strcasecmp(name, "Cookie") == 0)
+        *used += strlen(value);
+    return MHD_YES;
+}
+
 void wire_read_headers(struct MHD_Connection *connection, headers *out)
 {
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, out);
     out->size =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
+
+    /* Otherwise an order could be placed with no room left to say so. */
+    size_t used = out->size;
+    MHD_get_connection_values(connection, MHD_HEADER_KIND | MHD_COOKIE_KIND | MHD_GET_ARGUMENT_KIND,
+                              add_pool_use, &used);
+    out->crowded = used > WIRE_POOL_SIZE - REPLY_HEAD_ROOM;
 }
 
 size_t wire_body_length(const reply *answer)

@@ -4,7 +4,12 @@
 
 #include <microhttpd.h>
 
+#include "service/http/limits.h"
 #include "service/http/reply.h"
+
+/* libmicrohttpd keeps this much resident for each connection. It holds the request's head, a copy
+ * of its cookies, an entry for each header, cookie and parameter, and then the reply's head. */
+#define WIRE_POOL_SIZE (HEAD_MAX + 4096)
 
 /* `out` points into the connection until the handler returns. */
 void wire_read_headers(struct MHD_Connection *connection, headers *out);

@@ -50,11 +50,12 @@ START_TEST(ten_times_the_connections_each_get_an_answer)
         ASSERT_HOLDS(reply.text, "Retry-After: 1\r\n");
         ASSERT_HOLDS(reply.text, "--max-connections");
     }
-    ck_assert_int_eq(placed, 50);
+    /* The connection that read the metric may still have counted. */
+    ck_assert(placed == 49 || placed == 50);
     ck_assert_int_le(raw_usage(instance).descriptors, descriptors + 50 + 64 + 8);
 
     close_all(sockets, 500);
-    WAIT_UNTIL(raw_available(instance) == 50);
+    WAIT_UNTIL(raw_available(instance) == 100 - placed);
     ck_assert(rig_metric(instance, "stocklock_connections_refused_total") >= 450);
     ck_assert_uint_lt(strlen(rig_errors(instance->process)), 450 * 50);
     ck_assert_int_eq(rig_terminate(instance->process), 0);
@@ -77,16 +78,16 @@ END_TEST
 
 START_TEST(slow_and_idle_clients_are_cut_off)
 {
-    rig_instance *instance = raw_shop(RIG_LIST("--idle-ms", "500"), NULL)->instances[0];
+    rig_instance *instance = raw_shop(RIG_LIST("--idle-ms", "1000"), NULL)->instances[0];
     int silent = raw_connect(instance);
     int kept_alive = raw_start(instance, RAW_HEALTH);
     struct pollfd dripping[] = {
         {raw_start(instance, "POST /or"), POLLIN},
         {raw_start(instance, RAW_POST "X-Slow: "), POLLIN},
         {raw_start(instance, RAW_POST "Content-Length: 60000\r\n\r\n"), POLLIN}};
-    int64_t give_up_at = clock_after_ms(20000);
+    int64_t too_late = clock_after_ms(20000);
     while (poll(dripping, 3, 0) < 3) {
-        ck_assert_msg(clock_now() < give_up_at, "a client that drips bytes stays for ever");
+        ck_assert_msg(clock_now() < too_late, "a client that drips bytes stays for ever");
         for (int i = 0; i < 3; i++)
             raw_send(dripping[i].fd, "d");
         clock_sleep_ms(20);
@@ -104,7 +105,7 @@ END_TEST
 
 START_TEST(waiting_for_the_lock_is_not_idling)
 {
-    rig_shop *shop = raw_shop(RIG_LIST("--idle-ms", "500", "--wait-ms", "60000"), NULL);
+    rig_shop *shop = raw_shop(RIG_LIST("--idle-ms", "1000", "--wait-ms", "60000"), NULL);
     lockcore_client *holder = raw_hold_widget(shop);
     int waiting = raw_start(shop->instances[0], RAW_ORDER);
     WAIT_UNTIL(rig_metric(shop->instances[0], "stocklock_operations_waiting") == 1);

@@ -119,7 +119,7 @@ START_TEST(headers_fit_up_to_their_limit)
     ck_assert_int_eq(raw_call(instance, rig_format(r, "%s%020000d\r\n\r\n", head, 0)).status, 431);
 
     const char *with_cookie =
-        rig_format(r, RAW_POST "Content-Length: 16\r\nCookie: a=%07000d\r\n\r\n" RAW_WIDGET, 0);
+        rig_format(r, RAW_POST "Content-Length: 16\r\nCookie: a=%04096d\r\n\r\n" RAW_WIDGET, 0);
     ck_assert_int_eq(raw_call(instance, with_cookie).status, 201);
 }
 END_TEST
@@ -130,6 +130,13 @@ START_TEST(no_order_is_placed_without_room_for_its_reply)
 {
     rig_put_stock(instance, "widget", 1000);
     int placed = 0;
+    for (int size = 4096; size < 7000; size += 32)
+        placed +=
+            raw_call(instance,
+                     rig_format(r,
+                                RAW_POST "Cookie: a=%0*d\r\nContent-Length: 16\r\n\r\n" RAW_WIDGET,
+                                size, 0))
+                .status == 201;
     for (size_t count = 40; count < 260; count++) {
         const char *many = raw_repeat(r, "X-Note: abcdefgh\r\n", count);
         placed += raw_call(instance,
