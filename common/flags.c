@@ -73,7 +73,7 @@ static void assign(const flag_set *set, const flag *target, const char *label, c
         *target->text = text;
     else if (target->number != NULL)
         assign_number(set, target, label, text);
-    else
+    else if (target->on != NULL)
         assign_switch(set, target, label, text);
 }
 

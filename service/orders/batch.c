@@ -30,8 +30,7 @@ static bool gather_rows(batch *self, size_t mentions)
 
     self->view.rows = calloc(distinct, sizeof *self->view.rows);
     self->commit.changes = calloc(distinct, sizeof *self->commit.changes);
-    if (self->view.rows != NULL && self->commit.changes != NULL)
-        self->view.row_count = distinct;
+    self->view.row_count = self->view.rows != NULL && self->commit.changes != NULL ? distinct : 0;
     for (size_t i = 0; i < self->view.row_count; i++)
         memcpy(self->view.rows[i].sku, skus[i], strlen(skus[i]) + 1);
     free(skus);
