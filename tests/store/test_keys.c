@@ -60,7 +60,7 @@ START_TEST(no_key_is_ever_forgotten)
     store *sleeper = instances[2];
     uint64_t seed = 1;
     for (size_t done = 0, count; done < KEYS; done += count) {
-        count = (size_t)random_between(&seed, 1, KEYS - done < BATCH_MAX ? KEYS - done : BATCH_MAX);
+        count = 1 + random_next(&seed) % (KEYS - done < BATCH_MAX ? KEYS - done : BATCH_MAX);
         store *s = instances[random_next(&seed) % 2];
         ck_assert_uint_eq(count_found(s, done, count < 50 ? count : 50), 0);
         ck_assert_int_eq(commit_keys(s, done, count, true), STORE_OK);

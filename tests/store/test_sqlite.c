@@ -17,18 +17,18 @@ static cause why;
 /* These two replace the C library's for SQLite. The hook runs first, and false fails the sync. */
 static bool (*_Atomic before_sync)(int descriptor);
 
-__attribute__((visibility("default"))) int fdatasync(int descriptor)
+__attribute__((visibility("default"))) int fdatasync(int fildes)
 {
     bool (*hook)(int) = before_sync;
-    if (hook == NULL || hook(descriptor))
-        return (int)syscall(SYS_fdatasync, descriptor);
+    if (hook == NULL || hook(fildes))
+        return (int)syscall(SYS_fdatasync, fildes);
     errno = EIO;
     return -1;
 }
 
-__attribute__((visibility("default"))) int fsync(int descriptor)
+__attribute__((visibility("default"))) int fsync(int fd)
 {
-    return fdatasync(descriptor);
+    return fdatasync(fd);
 }
 
 static void run_sql(sqlite3 *db, const char *text)

@@ -1,4 +1,6 @@
 /* The Redis store with replicas, under Sentinel and on a Cluster. */
+#include <stdlib.h>
+
 #include "loadtest/rig/cluster.h"
 #include "loadtest/rig/proxy.h"
 #include "loadtest/rig/sentinel.h"
@@ -17,18 +19,23 @@ static rig_redis *start_replica(const books *b)
     return rig_redis_start(b->rig, &(rig_redis_options){.durable = true, .replica_of = b->redis});
 }
 
-START_TEST(a_commit_that_no_replica_has_is_not_confirmed)
+START_TEST(a_commit_that_no_replica_has_is_neither_confirmed_nor_replayed)
 {
     books b = books_prepare(ON_REDIS);
     rig_redis *replica = start_replica(&b);
     b.store = books_open(&b.options);
     books_put(b.store, "widget", 10);
     sale one;
-    sale_prepare(&one, b.store, "widget", 1, NULL);
+    sale_prepare(&one, b.store, "widget", 1, "key");
     rig_freeze(rig_redis_process(replica));
     ck_assert_int_eq(store_write(b.store, &one.commit, clock_after_ms(700), &why), STORE_UNKNOWN);
-    ASSERT_CAUSE(why, "replica");
+    order_lookup replay = {.key = "key"};
+    store_view view = {.lookups = &replay, .lookup_count = 1};
+    ck_assert_int_eq(store_read(b.store, &view, clock_after_ms(300), &why), STORE_UNAVAILABLE);
     rig_thaw(rig_redis_process(replica));
+    WAIT_UNTIL(store_read(b.store, &view, IN_TIME, &why) == STORE_OK);
+    ck_assert(replay.found);
+    free(replay.order.lines);
     ck_assert_int_eq(books_sell(b.store, "widget", 1, NULL), STORE_OK);
     ck_assert_int_eq(books_audit(b.store), 2);
     books_end(&b);
@@ -124,7 +131,7 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("Redis store topologies");
     TCase *replicas = test_case(suite, "replicas");
-    tcase_add_test(replicas, a_commit_that_no_replica_has_is_not_confirmed);
+    tcase_add_test(replicas, a_commit_that_no_replica_has_is_neither_confirmed_nor_replayed);
     tcase_add_test(replicas, a_new_primary_is_checked_before_its_first_commit);
     tcase_add_test(test_case(suite, "sentinel"), the_sale_follows_a_sentinel_failover);
     TCase *cluster = test_case(suite, "cluster");

@@ -3,6 +3,13 @@
 #include "service/store/redis/entry.h"
 #include "service/store/redis/redis_store.h"
 
+enum {
+    ARG_ROW_COUNT = COMMON_ARGS,
+    ARG_KEY_COUNT,
+    ARG_WAIT_FOLLOWS,
+    ARG_FIRST_SKU
+};
+
 /* `found` is nil, or {id, place, entry}. */
 static store_status take_order(const redisReply *found, order_lookup *lookup, cause *why)
 {
@@ -44,9 +51,35 @@ static store_status take_view(const redisReply *reply, store_view *view, size_t 
     return status;
 }
 
+static bool found_a_key(const redisReply *reply, size_t key_count)
+{
+    const redisReply *orders = reply->elements == 2 ? reply->element[1] : NULL;
+    for (size_t i = 0; orders != NULL && i < key_count && i < orders->elements; i++)
+        if (orders->element[i]->type != REDIS_REPLY_NIL)
+            return true;
+    return false;
+}
+
+/* A key that is found leads to a 201, perhaps for an order whose own commit no replica
+ * acknowledged. So that read is made again, and waits for a replica as a commit does. */
+static void run_read(const redis_store *self, redis_arg *args, size_t count, size_t key_count,
+                     int64_t deadline, redis_result *result)
+{
+    args[ARG_WAIT_FOLLOWS] = redis_text("0");
+    redis_command command = script_command(self, SCRIPT_READ, args, count, deadline);
+    script_repeat(self, &command, result);
+    if (result->outcome != REDIS_REPLIED || !result->has_replicas ||
+        !found_a_key(result->reply, key_count))
+        return;
+    args[ARG_WAIT_FOLLOWS] = redis_text("1");
+    command.kind = REDIS_REPLICATED;
+    redis_result_free(result);
+    script_repeat(self, &command, result);
+}
+
 store_status redis_store_read(backend *base, store_view *view, int64_t deadline, cause *why)
 {
-    size_t count = COMMON_ARGS + 2;
+    size_t count = ARG_FIRST_SKU;
     redis_arg *args = malloc((count + view->row_count + view->lookup_count) * sizeof *args);
     if (args == NULL)
         return store_out_of_memory(why);
@@ -61,16 +94,16 @@ store_status redis_store_read(backend *base, store_view *view, int64_t deadline,
         if (view->lookups[i].key == NULL)
             args[count++] = (redis_arg){(const char *)&view->lookups[i].order.id, sizeof(order_id)};
     char digits[2][REDIS_DIGITS];
-    args[COMMON_ARGS] = redis_number(digits[0], (int64_t)view->row_count);
-    args[COMMON_ARGS + 1] = redis_number(digits[1], (int64_t)key_count);
+    args[ARG_ROW_COUNT] = redis_number(digits[0], (int64_t)view->row_count);
+    args[ARG_KEY_COUNT] = redis_number(digits[1], (int64_t)key_count);
 
-    redisReply *reply;
-    store_status status =
-        script_call((redis_store *)base, SCRIPT_READ, args, count, deadline, &reply, why);
+    const redis_store *self = (redis_store *)base;
+    redis_result result;
+    run_read(self, args, count, key_count, deadline, &result);
+    store_status status = result.outcome == REDIS_REPLIED
+                              ? take_view(result.reply, view, key_count, why)
+                              : script_failure(self, &result, why);
+    redis_result_free(&result);
     free(args);
-    if (status == STORE_OK) {
-        status = take_view(reply, view, key_count, why);
-        freeReplyObject(reply);
-    }
     return status;
 }

@@ -63,8 +63,11 @@ void scripts_free(redis_store *self);
 redis_command script_command(const redis_store *self, script_name name, redis_arg *args,
                              size_t count, int64_t deadline);
 
-/* Runs a script that is safe to repeat, again if its reply is lost. On STORE_OK the caller frees
- * *reply with freeReplyObject(). */
+/* Runs a script that is safe to repeat, again if its reply is lost. */
+void script_repeat(const redis_store *self, const redis_command *command, redis_result *result);
+
+/* The same, for callers that can do without a replica. On STORE_OK they free *reply with
+ * freeReplyObject(). */
 store_status script_call(const redis_store *self, script_name name, redis_arg *args, size_t count,
                          int64_t deadline, redisReply **reply, cause *why);
 

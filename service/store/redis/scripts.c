@@ -73,13 +73,19 @@ redis_command script_command(const redis_store *self, script_name name, redis_ar
                            .kind = replicated ? REDIS_REPLICATED : REDIS_PROMPT};
 }
 
+void script_repeat(const redis_store *self, const redis_command *command, redis_result *result)
+{
+    while (redis_call(self->client, command, result) == REDIS_MAYBE_RUN &&
+           clock_now() < command->deadline)
+        redis_result_free(result);
+}
+
 store_status script_call(const redis_store *self, script_name name, redis_arg *args, size_t count,
                          int64_t deadline, redisReply **reply, cause *why)
 {
     redis_command command = script_command(self, name, args, count, deadline);
     redis_result result;
-    while (redis_call(self->client, &command, &result) == REDIS_MAYBE_RUN && clock_now() < deadline)
-        redis_result_free(&result);
+    script_repeat(self, &command, &result);
     if (result.outcome == REDIS_REPLIED || result.outcome == REDIS_UNREPLICATED) {
         *reply = result.reply;
         return STORE_OK;
