@@ -5,6 +5,7 @@ enum {
     SUSPECT_MS = 200,      /* quiet this long: ask whether the server was replaced */
     RECHECK_MS = 100,      /* and ask again at this pace */
     NEXT_ADDRESS_MS = 400, /* for a host with several addresses */
+    REMEMBER_MS = 1000,    /* a failure of a link that nobody needs now */
 };
 
 static bool owes_reply(const redis_link *link)
@@ -24,7 +25,9 @@ void redis_watch_link(redis_link *link)
 
 bool redis_link_in_trouble(const redis_link *link)
 {
-    return link->failures > 0 || (owes_reply(link) && link->client->now >= suspect_at(link));
+    int64_t now = link->client->now;
+    bool failing = link->waiting != NULL || now < link->retry_at + REMEMBER_MS * NS_PER_MS;
+    return (link->failures > 0 && failing) || (owes_reply(link) && now >= suspect_at(link));
 }
 
 static int64_t patience(const redis_link *link)

@@ -291,6 +291,9 @@ redis_node *redis_pick_node(redis_client *client, size_t *turn);
 bool redis_take_slot_map(redis_link *asked, const redisReply *reply);
 bool redis_move_slot(redis_client *client, int slot, redis_node *owner);
 
+/* Without a slot map: sends a failed node's commands elsewhere, where MOVED names its successor. */
+void redis_forget_failed_owners(redis_client *client);
+
 /* ---- scout.c ---- */
 
 /* Asks soon who is primary, if there is anyone to ask. */
@@ -321,7 +324,7 @@ void redis_do_chores(redis_client *client);
 /* Has the chores done in time to notice if the link stays quiet. */
 void redis_watch_link(redis_link *link);
 
-/* Whether it has failed, or has owed a reply for unusually long. */
+/* Whether it has just failed, or has owed a reply for unusually long. */
 bool redis_link_in_trouble(const redis_link *link);
 
 /* ---- loop.c ---- */

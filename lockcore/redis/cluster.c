@@ -57,15 +57,13 @@ static bool in_trouble(const redis_node *node)
 
 redis_node *redis_pick_node(redis_client *client, size_t *turn)
 {
-    size_t count, start = (*turn)++;
+    size_t count;
     redis_node *node;
     LL_COUNT(client->nodes, node, count);
-    /* A node's trouble is remembered until it is used again, so every fourth turn takes any. */
-    bool any = start % 4 == 3;
-    size_t skip = (any ? start / 4 : start - start / 4) % (count > 0 ? count : 1);
+    size_t skip = count > 0 ? (*turn)++ % count : 0;
     node = client->nodes;
     for (size_t i = 0; node != NULL && i < skip + count; i++) {
-        if (i >= skip && (any || (node->listed && !in_trouble(node))))
+        if (i >= skip && node->listed && !in_trouble(node))
             return node;
         node = node->next != NULL ? node->next : client->nodes;
     }
@@ -161,4 +159,18 @@ bool redis_take_slot_map(redis_link *asked, const redisReply *reply)
             leave_if_replaced(client, node);
     redis_reroute_waiting(client);
     return true;
+}
+
+void redis_forget_failed_owners(redis_client *client)
+{
+    redis_node *node;
+    LL_FOREACH (client->nodes, node)
+        if (node->ordered.failures + node->prompt.failures > 0 && in_trouble(node))
+            node->owns_slots = false;
+    for (int slot = 0; slot < REDIS_SLOTS; slot++)
+        if (client->owners[slot] != NULL && !client->owners[slot]->owns_slots)
+            client->owners[slot] = NULL;
+    if (client->home->ordered.failures + client->home->prompt.failures > 0)
+        client->home = redis_pick_node(client, &client->scout.turn);
+    redis_reroute_waiting(client);
 }

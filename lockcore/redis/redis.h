@@ -134,7 +134,7 @@ typedef enum {
 typedef struct {
     /* With a script, `args` are its `key_count` keys and then its arguments. Without, they are the
      * command's words, and a `key_count` of 1 says that args[1] is a key. The first key picks the
-     * shard; a command without one goes to any primary. */
+     * shard; a command without one goes to the URL's node while that lives. */
     const redis_script *script;
     const redis_arg *args;
     size_t arg_count;

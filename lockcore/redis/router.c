@@ -3,6 +3,7 @@
 
 enum {
     RETRY_MS = 10,
+    RECONNECT_MS = 40,
     REDIRECTS_WITHOUT_PAUSE = 4 /* two nodes may point at each other for a while */
 };
 
@@ -53,7 +54,7 @@ bool redis_hold_back(redis_client *client, redis_request *request)
 }
 
 /* Commands behind it on the link may be turned away too, so it waits for their replies. */
-static void send_again(redis_link *link, redis_request *request, bool pause)
+static void send_again(redis_link *link, redis_request *request, int64_t pause_ms)
 {
     redis_client *client = link->client;
     redis_hold *hold = &client->holds[hold_index(request)];
@@ -61,8 +62,9 @@ static void send_again(redis_link *link, redis_request *request, bool pause)
     client->holds_in_use |= UINT64_C(1) << hold_index(request);
     hold->refuser = link;
     hold->end = link->in_flight != NULL ? link->in_flight->prev->end : 0;
-    if (++request->refusals > REDIRECTS_WITHOUT_PAUSE || pause)
-        hold->until = client->now + RETRY_MS * NS_PER_MS;
+    if (++request->refusals > REDIRECTS_WITHOUT_PAUSE)
+        pause_ms = clock_later(pause_ms, RETRY_MS);
+    hold->until = clock_later(hold->until, client->now + pause_ms * NS_PER_MS);
 }
 
 void redis_release_holds(redis_client *client)
@@ -109,13 +111,13 @@ static bool retry(redis_link *link, redis_request *request, const redisReply *re
     case REDIS_REFUSAL_ASK:
         if (!follow_redirect(link, request, reply, refusal))
             return false;
-        send_again(link, request, false);
+        send_again(link, request, 0);
         return true;
     case REDIS_REFUSAL_NO_SCRIPT:
         if (request->script == NULL)
             return false;
         request->with_source = true;
-        send_again(link, request, false);
+        send_again(link, request, 0);
         return true;
     case REDIS_REFUSAL_REPLICA:
     case REDIS_REFUSAL_LATER:
@@ -123,7 +125,7 @@ static bool retry(redis_link *link, redis_request *request, const redisReply *re
         link->retiring |= refusal == REDIS_REFUSAL_REPLICA;
         request->ask_first = NULL;
         redis_scout_soon(link->client);
-        send_again(link, request, true);
+        send_again(link, request, link->retiring ? RECONNECT_MS : RETRY_MS);
         return true;
     default:
         return false;

@@ -96,7 +96,9 @@ static void on_master_address(redis_link *link, const redisReply *reply, void *c
 static void on_slot_map(redis_link *link, const redisReply *reply, void *context)
 {
     (void)context;
-    if (!redis_take_slot_map(link, reply)) {
+    if (redis_refusal_in(reply) == REDIS_REFUSAL_ACCESS) {
+        redis_forget_failed_owners(link->client);
+    } else if (!redis_take_slot_map(link, reply)) {
         redis_link_fail(link, REDIS_FAULT_BROKEN, "it gave no slot map");
         return;
     }
@@ -108,6 +110,9 @@ static const redis_endpoint *next_informant(redis_client *client)
 {
     if (client->shape == REDIS_SENTINEL)
         return &client->url.endpoints[client->scout.turn++ % client->url.endpoint_count];
+    /* If every node has a new address, the name in the URL may still lead to one. */
+    if (client->scout.link.failures % 4 == 3)
+        return client->url.endpoints;
     return &redis_pick_node(client, &client->scout.turn)->endpoint;
 }
 
