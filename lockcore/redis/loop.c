@@ -51,8 +51,10 @@ static void alarm_by(redis_loop *loop, int64_t instant)
     if (instant >= loop->alarm_at)
         return;
     loop->alarm_at = instant;
-    struct itimerspec setting = {.it_value = to_timespec(clock_later(instant, 1))};
-    timerfd_settime(loop->alarm, TFD_TIMER_ABSTIME, &setting, NULL);
+    /* Relative, since tools that fake the wall clock shift every absolute timer. */
+    int64_t now = clock_now();
+    struct itimerspec setting = {.it_value = to_timespec(instant > now ? instant - now : 1)};
+    timerfd_settime(loop->alarm, 0, &setting, NULL);
 }
 
 void redis_chores_by(redis_client *client, int64_t instant)
