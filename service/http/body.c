@@ -10,7 +10,6 @@
 #include "service/http/sku.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-#define BLANKS " \t\r\n"
 
 enum {
     MEMBERS_MAX = 3
@@ -162,22 +161,8 @@ static bool looks_like_form(const char *text)
     return text[strcspn(text, "={[\"")] == '=';
 }
 
-static const char *likely_slip(const char *text)
+static bool refuse_grammar(const char *text, const char *stop, problem *refusal)
 {
-    if (strstr(text, "“") != NULL || strstr(text, "”") != NULL)
-        return "it has curly quotes";
-    if (*text == '{' && strchr(text, '"') == NULL)
-        return "its names lack double quotes, which a shell may have removed";
-    return NULL;
-}
-
-static bool refuse_grammar(const char *text, const char *stop, const shape *expected,
-                           problem *refusal)
-{
-    const char *slip = likely_slip(text + strspn(text, BLANKS));
-    if (slip != NULL)
-        return problem_malformed(refusal, "the body is not JSON: %s; send an object like %s", slip,
-                                 expected->example);
     if (*stop == '\0')
         return problem_malformed(refusal, "the body is not JSON: it ends too early");
     return problem_malformed(refusal, "the body is not JSON near byte %td: %.24s", stop - text + 1,
@@ -191,7 +176,7 @@ bool body_read(const char *text, size_t length, operation *op, problem *refusal)
         length -= strlen(BYTE_ORDER_MARK);
     }
     const shape *expected = shape_of(op->kind);
-    if (strspn(text, BLANKS) == length)
+    if (strspn(text, JSON_BLANKS) == length)
         return expected == &NOTHING ||
                problem_malformed(refusal, "the body is empty; send an object like %s",
                                  expected->example);
@@ -205,7 +190,7 @@ bool body_read(const char *text, size_t length, operation *op, problem *refusal)
     const char *stop = text;
     cJSON *root = cJSON_ParseWithLengthOpts(text, length + 1, &stop, true);
     if (root == NULL)
-        return refuse_grammar(text, stop, expected, refusal);
+        return refuse_grammar(text, stop, refusal);
     bool accepted = read_document(root, op, refusal);
     cJSON_Delete(root);
     return accepted;

@@ -63,6 +63,29 @@ static bool check_number(const char **cursor, problem *refusal)
     return true;
 }
 
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* What people type outside strings and JSON does not allow; cJSON would only give a position. */
+static const char *slip_at(const char *at)
+{
+    if (*at == ',') {
+        char next = at[1 + strspn(at + 1, JSON_BLANKS)];
+        return next == '}' || next == ']' ? "a comma stands before a closing bracket" : NULL;
+    }
+    if (*at == '\'')
+        return "it has single quotes, where JSON takes double ones";
+    if (starts_with(at, "“") || starts_with(at, "”"))
+        return "it has curly quotes, where JSON takes straight ones";
+    if (starts_with(at, "//") || starts_with(at, "/*"))
+        return "it has a comment";
+    if (*at == '{' && isalpha((unsigned char)at[1 + strspn(at + 1, JSON_BLANKS)]))
+        return "a name lacks its double quotes, which a shell may have removed";
+    return NULL;
+}
+
 bool json_check(const char *text, size_t length, problem *refusal)
 {
     size_t valid = unicode_valid_prefix(text, strlen(text));
@@ -79,6 +102,9 @@ bool json_check(const char *text, size_t length, problem *refusal)
             if (!check_number(&at, refusal))
                 return false;
         } else {
+            const char *slip = slip_at(at);
+            if (slip != NULL)
+                return problem_malformed(refusal, "the body is not JSON: %s", slip);
             depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
             if (depth > NESTING_MAX)
                 return problem_malformed(refusal, "the body nests deeper than %d levels",

@@ -27,6 +27,7 @@ static bool is_escape(const char *text, size_t length)
 /* `plus` is what a '+' means: itself in a path, a space in a query. */
 static bool decode(span raw, char plus, char out[HEAD_MAX], problem *refusal)
 {
+    *out = '\0';
     for (size_t at = 0; at < raw.length; at++) {
         char byte = raw.start[at];
         if (byte == '+') {
@@ -42,8 +43,8 @@ static bool decode(span raw, char plus, char out[HEAD_MAX], problem *refusal)
             at += 2;
         }
         *out++ = byte;
+        *out = '\0';
     }
-    *out = '\0';
     return true;
 }
 

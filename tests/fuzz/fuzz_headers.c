@@ -10,8 +10,9 @@ static void check_accepted(const request *parsed, const headers *sent, access_ki
     assert((*key != '\0') == (sent->values[HEADER_IDEMPOTENCY_KEY].text != NULL));
     assert(sent->values[HEADER_CONTENT_LENGTH].text == NULL ||
            sent->values[HEADER_TRANSFER_ENCODING].text == NULL);
+    const char *authorization = sent->values[HEADER_AUTHORIZATION].text;
     if (kind == ACCESS_TOKEN)
-        assert(strstr(sent->values[HEADER_AUTHORIZATION].text, " " TOKEN) != NULL);
+        assert(authorization != NULL && strstr(authorization, " " TOKEN) != NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

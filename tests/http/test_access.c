@@ -1,4 +1,5 @@
 /* Who may call, and what is refused at the start. */
+#include "service/http/access.h"
 #include "tests/http/raw.h"
 
 static int order_with(rig_instance *instance, const char *const *headers)
@@ -119,6 +120,31 @@ START_TEST(a_start_that_cannot_work_names_the_flag)
 }
 END_TEST
 
+START_TEST(only_loopback_may_go_without_a_token_or_no_auth)
+{
+    const struct {
+        const char *listen, *url;
+        bool is_loopback;
+    } forms[] = {{"81", "http://127.0.0.1:81", true},
+                 {"[::1]:81", "http://[::1]:81", true},
+                 {":81", "http://0.0.0.0:81", false},
+                 {"[::]:81", "http://[::]:81", false}};
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        listen_address address;
+        char url[LISTEN_URL_SIZE];
+        ck_assert(listen_address_resolve(forms[i].listen, &address, NULL));
+        listen_address_format(&address, url);
+        ck_assert_str_eq(url, forms[i].url);
+
+        access_policy policy;
+        ck_assert_int_eq(access_policy_choose(&(config){.listen = ""}, &address, &policy, NULL),
+                         forms[i].is_loopback);
+        ck_assert(access_policy_choose(&(config){.token = "a"}, &address, &policy, NULL));
+        ck_assert(access_policy_choose(&(config){.no_auth = true}, &address, &policy, NULL));
+    }
+}
+END_TEST
+
 START_TEST(help_shows_no_secret)
 {
     rig_result help =
@@ -156,6 +182,7 @@ Suite *test_suite(void)
     tcase_add_test(all, no_auth_serves_any_host_but_still_no_web_page);
     tcase_add_test(all, a_token_guards_all_but_the_probes);
     tcase_add_test(all, a_start_that_cannot_work_names_the_flag);
+    tcase_add_test(all, only_loopback_may_go_without_a_token_or_no_auth);
     tcase_add_test(all, help_shows_no_secret);
     tcase_add_test(all, the_environment_sets_flags_but_cannot_stage);
     return suite;

@@ -80,6 +80,9 @@ START_TEST(slow_and_idle_clients_are_cut_off)
 {
     rig_instance *instance = raw_shop(RIG_LIST("--idle-ms", "1000"), NULL)->instances[0];
     int silent = raw_connect(instance);
+    int never_reads = raw_start(
+        instance,
+        raw_repeat(instance->rig, "GET /openapi.json HTTP/1.1\r\nHost: localhost\r\n\r\n", 1000));
     int kept_alive = raw_start(instance, RAW_HEALTH);
     struct pollfd dripping[] = {
         {raw_start(instance, "POST /or"), POLLIN},
@@ -99,6 +102,7 @@ START_TEST(slow_and_idle_clients_are_cut_off)
     ck_assert_int_eq(raw_read(kept_alive).status, 200);
     ck_assert(raw_ends(kept_alive));
     WAIT_UNTIL(rig_metric(instance, "stocklock_connections") == 1);
+    close(never_reads);
     ck_assert_int_eq(rig_terminate(instance->process), 0);
 }
 END_TEST
