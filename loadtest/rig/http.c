@@ -107,6 +107,9 @@ static void *perform(void *argument)
     CURLcode outcome = curl_easy_perform(call->transfer);
     long status = 0;
     curl_easy_getinfo(call->transfer, CURLINFO_RESPONSE_CODE, &status);
+    const char *peer = NULL;
+    curl_easy_getinfo(call->transfer, CURLINFO_PRIMARY_IP, &peer);
+    snprintf(call->reply.peer, sizeof call->reply.peer, "%s", peer != NULL ? peer : "");
     curl_easy_cleanup(call->transfer);
     curl_slist_free_all(call->sent_headers);
     fclose(body);
@@ -118,7 +121,9 @@ static void *perform(void *argument)
             call->headers[i] = '\0';
     if (outcome == CURLE_OK) {
         call->json = rig_json_parse(call->body);
-        call->reply = (rig_reply){(int)status, call->body, call->json};
+        call->reply.status = (int)status;
+        call->reply.body = call->body;
+        call->reply.json = call->json;
     } else {
         call->reply.body = curl_easy_strerror(outcome);
     }

@@ -19,6 +19,7 @@ typedef struct {
     int status;        /* 0 if no answer came; `body` then says why */
     const char *body;  /* never NULL */
     const cJSON *json; /* NULL unless the body is JSON */
+    char peer[48];     /* the IP address that answered */
 } rig_reply;
 
 /* The reply lives until rig_close(), or until rig_reply_free() in a long loop. */

@@ -7,6 +7,15 @@
 
 #include "loadtest/rig/internal.h"
 
+static const char *authorization_in(rig *r, const char *const *environment)
+{
+    static const char variable[] = "STOCKLOCK_TOKEN=";
+    for (; environment != NULL && *environment != NULL; environment++)
+        if (strncmp(*environment, variable, strlen(variable)) == 0)
+            return rig_format(r, "Bearer %s", *environment + strlen(variable));
+    return NULL;
+}
+
 static rig_instance *launch(rig *r, int port, const char *const *flags,
                             const char *const *environment)
 {
@@ -15,7 +24,9 @@ static rig_instance *launch(rig *r, int port, const char *const *flags,
     *instance =
         (rig_instance){.rig = r,
                        .url = rig_format(r, "http://%s", address),
+                       .address = "127.0.0.1",
                        .port = port,
+                       .authorization = authorization_in(r, environment),
                        .arguments = rig_join(r, RIG_LIST("stocklockd", "--listen", address), flags),
                        .environment = rig_join(r, environment, NULL)};
     instance->process = rig_spawn(r, instance->arguments, instance->environment);
@@ -32,6 +43,22 @@ static rig_instance *await_serving(rig_instance *instance)
 rig_instance *rig_instance_start(rig *r, const char *const *flags, const char *const *environment)
 {
     return await_serving(launch(r, rig_port(r), flags, environment));
+}
+
+rig_instance *rig_instance_attach(rig *r, const char *url, const char *token, cause *why)
+{
+    const rig_reply *reply =
+        rig_http(r, (rig_request){.url = url, .path = "/healthz", .timeout_ms = 10000});
+    if (reply->status == 0) {
+        cause_set(why, "%s does not answer: %s", url, reply->body);
+        return NULL;
+    }
+    rig_instance *instance = rig_allocate(r, sizeof *instance);
+    instance->rig = r;
+    instance->url = rig_format(r, "%s", url);
+    instance->address = reply->peer;
+    instance->authorization = token != NULL ? rig_format(r, "Bearer %s", token) : NULL;
+    return instance;
 }
 
 void rig_instance_restart(rig_instance *instance)
@@ -88,17 +115,13 @@ rig_shop *rig_shop_start(rig *r, const rig_shop_options *options)
     return shop;
 }
 
-/* An instance that was given a token is called with it. */
 static rig_request request_to(rig_instance *instance, const char *method, const char *path,
                               const char *body)
 {
     rig_request request = {.method = method, .url = instance->url, .path = path, .body = body};
-    static const char variable[] = "STOCKLOCK_TOKEN=";
-    for (const char *const *entry = instance->environment; *entry != NULL; entry++) {
-        if (strncmp(*entry, variable, strlen(variable)) != 0)
-            continue;
+    if (instance->authorization != NULL) {
         const char *header =
-            rig_format(instance->rig, "Authorization: Bearer %s", *entry + strlen(variable));
+            rig_format(instance->rig, "Authorization: %s", instance->authorization);
         request.headers = rig_join(instance->rig, RIG_LIST(header), NULL);
     }
     return request;
@@ -116,25 +139,30 @@ rig_pending *rig_call_start(rig_instance *instance, const char *method, const ch
     return rig_http_start(instance->rig, request_to(instance, method, path, body));
 }
 
+const char *rig_escape(rig *r, const char *text)
+{
+    char *escaped = rig_need(curl_easy_escape(NULL, text, 0));
+    rig_defer(r, curl_free, escaped);
+    return escaped;
+}
+
 void rig_put_stock(rig_instance *instance, const char *sku, int64_t quantity)
 {
-    char *escaped = rig_need(curl_easy_escape(NULL, sku, 0));
+    const char *escaped = rig_escape(instance->rig, sku);
     const rig_reply *reply =
         rig_call(instance, "PUT", rig_format(instance->rig, "/stock/%s", escaped),
                  rig_format(instance->rig, "{\"quantity\":%" PRId64 "}", quantity));
-    curl_free(escaped);
     if (reply->status != 200 && reply->status != 201)
         rig_fail("cannot stock %s: %d %s", sku, reply->status, reply->body);
     rig_reply_free(reply);
 }
 
-double rig_metric(rig_instance *instance, const char *name)
+double rig_metric_in(const char *page, const char *name)
 {
-    const rig_reply *reply = rig_call(instance, "GET", "/metrics", NULL);
     size_t length = strlen(name);
     double sum = 0;
     bool found = false;
-    for (const char *line = reply->body, *end; *line != '\0'; line = end + (*end != '\0')) {
+    for (const char *line = page, *end; *line != '\0'; line = end + (*end != '\0')) {
         end = strchrnul(line, '\n');
         const char *value = memrchr(line, ' ', (size_t)(end - line));
         if (value != NULL && strncmp(line, name, length) == 0 &&
@@ -143,8 +171,15 @@ double rig_metric(rig_instance *instance, const char *name)
             found = true;
         }
     }
-    rig_reply_free(reply);
     return found ? sum : -1;
+}
+
+double rig_metric(rig_instance *instance, const char *name)
+{
+    const rig_reply *reply = rig_call(instance, "GET", "/metrics", NULL);
+    double value = rig_metric_in(reply->body, name);
+    rig_reply_free(reply);
+    return value;
 }
 
 double rig_shop_metric(rig_shop *shop, const char *name)

@@ -2,15 +2,18 @@
 #ifndef LOADTEST_RIG_SHOP_H
 #define LOADTEST_RIG_SHOP_H
 
+#include "common/cause.h"
 #include "loadtest/rig/http.h"
 #include "loadtest/rig/redis.h"
 
 /* Read the fields; the rig writes them. */
 typedef struct {
     rig *rig;
-    const char *url; /* http://127.0.0.1:PORT */
+    const char *url;     /* http://127.0.0.1:PORT */
+    const char *address; /* the IP address behind the URL */
     int port;
-    rig_process *process; /* a new one after each restart; kill, freeze or terminate it */
+    const char *authorization; /* "Bearer TOKEN", or NULL */
+    rig_process *process;      /* a new one after each restart; kill, freeze or terminate it */
     const char *const *arguments, *const *environment;
 } rig_instance;
 
@@ -41,6 +44,10 @@ typedef struct {
 /* Starts stocklockd --listen 127.0.0.1:PORT FLAGS..., and returns once it serves. */
 rig_instance *rig_instance_start(rig *r, const char *const *flags, const char *const *environment);
 
+/* An instance that somebody else runs, so it has no process or port. `token` may be NULL. NULL if
+ * nothing answers at `url`. */
+rig_instance *rig_instance_attach(rig *r, const char *url, const char *token, cause *why);
+
 /* Kills it if it runs, and starts it again on the same port. */
 void rig_instance_restart(rig_instance *instance);
 
@@ -57,12 +64,16 @@ const rig_reply *rig_call(rig_instance *instance, const char *method, const char
 rig_pending *rig_call_start(rig_instance *instance, const char *method, const char *path,
                             const char *body);
 
+/* `text` percent-encoded, for a path or a query. */
+const char *rig_escape(rig *r, const char *text);
+
 /* Sets what is available of `sku`, and fails unless that worked. */
 void rig_put_stock(rig_instance *instance, const char *sku, int64_t quantity);
 
 /* The sum of the samples of a metric, named with its labels or without: "stocklock_orders_total",
  * "stocklock_orders_total{outcome=\"placed\"}". -1 if there is none or no answer. */
 double rig_metric(rig_instance *instance, const char *name);
+double rig_metric_in(const char *page, const char *name);
 
 /* The sum over the instances that have the metric. */
 double rig_shop_metric(rig_shop *shop, const char *name);

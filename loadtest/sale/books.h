@@ -39,6 +39,10 @@ bool books_open(shop_books *books, rig_instance *instance, const history *told, 
  * long as the shop's orders are many. May be called again after a failure. */
 bool books_close(shop_books *books, rig_instance *instance, const history *told, cause *why);
 
+/* Says in `why` how a reply fell short: "GET /audit at URL got 503: detail". Returns false. */
+bool books_explain(cause *why, const char *request, const rig_instance *instance,
+                   const rig_reply *reply);
+
 void books_free(shop_books *books);
 
 #endif

@@ -25,7 +25,7 @@ typedef struct {
     int64_t sold_to_others; /* units of shared items that no confirmed request explains */
 } findings;
 
-/* Sorts books->orders. */
+/* Sorts books->orders, and drops those that are there twice. */
 findings checker_judge(const history *told, shop_books *books);
 
 bool findings_are_clean(const findings *result);

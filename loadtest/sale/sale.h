@@ -43,4 +43,7 @@ typedef struct {
 /* Trouble with the shop, before the sale or after it, gives SALE_UNCLEAR and says why. */
 sale_result sale_run(rig_instance *const *instances, int count, const sale_plan *plan);
 
+/* The result of a sale that `why` kept from starting. */
+sale_result sale_not_begun(int count, const sale_plan *plan, const cause *why);
+
 #endif
