@@ -91,13 +91,13 @@ END_TEST
 static matrix_grid *grid_of_a_pause(void)
 {
     static const matrix_event events[] = {
-        {0, EVENT_ORDERED, BUYER_A},        {1, EVENT_LOCKED, BUYER_A},
-        {2, EVENT_READ, BUYER_A, 1},        {3, EVENT_RENEWED, BUYER_A},
-        {4, EVENT_RENEWED, BUYER_A},        {5, EVENT_FROZEN, BUYER_A},
-        {6, EVENT_LAPSED, BUYER_A},         {7, EVENT_ORDERED, BUYER_B},
-        {8, EVENT_LOCKED, BUYER_B},         {9, EVENT_WROTE, BUYER_B},
-        {10, EVENT_ANSWERED, BUYER_B, 201}, {11, EVENT_WROTE, BUYER_A},
-        {12, EVENT_RELEASED, BUYER_A},      {13, EVENT_ANSWERED, BUYER_A, 201},
+        {0, EVENT_ORDERED, BUYER_A, 0},     {1, EVENT_LOCKED, BUYER_A, 0},
+        {2, EVENT_READ, BUYER_A, 1},        {3, EVENT_RENEWED, BUYER_A, 0},
+        {4, EVENT_RENEWED, BUYER_A, 0},     {5, EVENT_FROZEN, BUYER_A, 0},
+        {6, EVENT_LAPSED, BUYER_A, 0},      {7, EVENT_ORDERED, BUYER_B, 0},
+        {8, EVENT_LOCKED, BUYER_B, 0},      {9, EVENT_WROTE, BUYER_B, 0},
+        {10, EVENT_ANSWERED, BUYER_B, 201}, {11, EVENT_WROTE, BUYER_A, 0},
+        {12, EVENT_RELEASED, BUYER_A, 0},   {13, EVENT_ANSWERED, BUYER_A, 201},
     };
     static matrix_grid grid = {.mode_count = 1, .scenario_count = 1};
     matrix_cell *cell = &grid.cells[0][0];
