@@ -18,6 +18,15 @@ struct redis_lookup {
     atomic_int owners;
 };
 
+static void destroy(redis_lookup *lookup)
+{
+    if (lookup->addresses != NULL)
+        freeaddrinfo(lookup->addresses);
+    if (lookup->bell >= 0)
+        close(lookup->bell);
+    free(lookup);
+}
+
 static void resolve(redis_lookup *lookup, int flags)
 {
     char port[8];
@@ -55,8 +64,7 @@ redis_lookup *redis_lookup_start(const redis_endpoint *endpoint)
         return lookup;
     }
     int error = lookup->bell < 0 ? errno : EAGAIN;
-    lookup->owners = 1;
-    redis_lookup_free(lookup);
+    destroy(lookup);
     errno = error;
     return NULL;
 }
@@ -74,11 +82,6 @@ const struct addrinfo *redis_lookup_answer(const redis_lookup *lookup, const cha
 
 void redis_lookup_free(redis_lookup *lookup)
 {
-    if (lookup == NULL || --lookup->owners > 0)
-        return;
-    if (lookup->addresses != NULL)
-        freeaddrinfo(lookup->addresses);
-    if (lookup->bell >= 0)
-        close(lookup->bell);
-    free(lookup);
+    if (lookup != NULL && --lookup->owners == 0)
+        destroy(lookup);
 }

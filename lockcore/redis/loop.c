@@ -363,7 +363,8 @@ static bool add(int set, int fd, uint32_t events)
 bool redis_loop_start(redis_client *client, cause *why)
 {
     redis_loop *loop = &client->loop;
-    loop->alarm_at = loop->chores_at = loop->duty_at = loop->timer_at = CLOCK_NEVER;
+    loop->alarm_at = loop->chores_at = loop->duty_at = CLOCK_NEVER;
+    loop->timer_at = CLOCK_NEVER;
     loop->sockets = loop->sleep = loop->bell = loop->alarm = -1;
     bool made = (loop->sockets = epoll_create1(EPOLL_CLOEXEC)) >= 0 &&
                 (loop->sleep = epoll_create1(EPOLL_CLOEXEC)) >= 0 &&
