@@ -3,7 +3,7 @@
 --   wrk -c 256 -d 5s -s loadtest/orders.lua http://127.0.0.1:8080 -- [NAME=VALUE]...
 --
 --   sku=widget   the item
---   items=1      above 1, orders go evenly to SKU-1 ... SKU-items
+--   items=1      above 1, each order is for one of SKU-1 ... SKU-items, at random
 --   quantity=1   units in each order
 --   keys=0       1 gives each order an Idempotency-Key of its own
 --   count=0      1 counts 201 and 409 apart, which costs wrk a Lua call for each reply
@@ -38,7 +38,7 @@ local function parse(arguments)
     for _, argument in ipairs(arguments) do
         local name, value = argument:match("^(%a+)=(.+)$")
         if options[name] == nil then
-            refuse("'" .. argument .. "' is not sku=, items=, quantity=, keys= or count= with a value")
+            refuse(argument .. " is not sku=, items=, quantity=, keys= or count= with a value")
         elseif name ~= "sku" and not value:match("^%d+$") then
             refuse(name .. "= takes a whole number")
         end
@@ -50,47 +50,48 @@ local function parse(arguments)
     return options
 end
 
----Every request is made once, here, so that sending one costs a look-up.
+---Each item's request is made once, when first needed: wrk's first threads are already sending,
+---off the clock, while the others are still in init().
 ---@param options {sku: string, items: integer, quantity: integer}
----@return string[]
+---@return string request_line
+---@return table<integer, string> rest the headers and body, by item
 local function prepare_requests(options)
     local headers = { ["Content-Type"] = "application/json" }
     local token = (os.getenv("STOCKLOCK_TOKEN") or ""):match("%S+")
     headers["Authorization"] = token and "Bearer " .. token
     local path = wrk.path:gsub("/orders$", ""):gsub("/+$", "") .. "/orders"
+    local line = "POST " .. path .. " HTTP/1.1"
     local sku = options.sku:gsub('["\\]', "\\%0")
-    local requests = {}
-    for item = 1, options.items do
+
+    ---@param made table<integer, string>
+    ---@param item integer
+    ---@return string
+    local function make(made, item)
         local name = options.items > 1 and sku .. "-" .. item or sku
         local body = string.format('{"sku":"%s","quantity":%d}', name, options.quantity)
-        requests[item] = wrk.format("POST", path, headers, body)
+        made[item] = wrk.format("POST", path, headers, body):sub(#line + 1)
+        return made[item]
     end
-    return requests
+    return line, setmetatable({}, { __index = make })
 end
 
 ---@param arguments string[]
 function init(arguments)
     local options = parse(arguments)
-    local requests = prepare_requests(options)
-    local items, sent = #requests, tonumber(key_prefix:sub(1, 6), 16)
-    if options.keys > 0 then
-        local line, rest = requests[1]:match("^.-\r\n"), {}
-        for item, text in ipairs(requests) do
-            rest[item] = "\r\n" .. text:sub(#line + 1)
+    local line, rest = prepare_requests(options)
+    local items, random, sent = options.items, math.random, 0
+    local keyed_line = options.keys > 0 and line .. "\r\nIdempotency-Key: " .. key_prefix .. "-"
+    math.randomseed(tonumber(key_prefix:sub(1, 7), 16))
+
+    ---@return string
+    function request()
+        if not keyed_line then
+            return line .. rest[random(items)]
         end
-        local opening = line .. "Idempotency-Key: " .. key_prefix .. "-"
-        ---@return string
-        function request()
-            sent = sent + 1
-            return opening .. sent .. rest[sent % items + 1]
-        end
-    else
-        ---@return string
-        function request()
-            sent = sent + 1
-            return requests[sent % items + 1]
-        end
+        sent = sent + 1
+        return keyed_line .. sent .. rest[random(items)]
     end
+
     if options.count > 0 then
         out_of_stock = 0
         ---@param status integer

@@ -37,8 +37,8 @@ static bool audit_item(rig_instance *instance, const char *sku, item_audit *out,
     return read;
 }
 
-bool books_open(shop_books *books, rig_instance *instance, const history *told, bool shared,
-                cause *why)
+bool books_read_opening(shop_books *books, rig_instance *instance, const history *told, bool shared,
+                        cause *why)
 {
     books->items = rig_need(reallocarray(books->items, told->sku_count, sizeof *books->items));
     for (size_t i = 0; i < told->sku_count; i++) {
@@ -116,7 +116,7 @@ static bool audit_closing(shop_books *books, rig_instance *instance, const histo
 
 /* A request of unknown outcome may land at any time, so the orders count only when the audits
  * before and after them agree. */
-bool books_close(shop_books *books, rig_instance *instance, const history *told, cause *why)
+bool books_read_closing(shop_books *books, rig_instance *instance, const history *told, cause *why)
 {
     bool moved;
     if (!audit_closing(books, instance, told, &moved, why))

@@ -32,12 +32,12 @@ typedef struct {
 } shop_books;
 
 /* Before the run: audits the history's items, which must exist. */
-bool books_open(shop_books *books, rig_instance *instance, const history *told, bool shared,
-                cause *why);
+bool books_read_opening(shop_books *books, rig_instance *instance, const history *told, bool shared,
+                        cause *why);
 
 /* After the run, with faults healed: reads the items' orders and audits them again. It takes as
  * long as the shop's orders are many. May be called again after a failure. */
-bool books_close(shop_books *books, rig_instance *instance, const history *told, cause *why);
+bool books_read_closing(shop_books *books, rig_instance *instance, const history *told, cause *why);
 
 /* Says in `why` how a reply fell short: "GET /audit at URL got 503: detail". Returns false. */
 bool books_explain(cause *why, const char *request, const rig_instance *instance,

@@ -147,10 +147,10 @@ sale_result sale_run(rig_instance *const *instances, int count, const sale_plan 
     shop_books books = {0};
     cause why = {""};
     if (learn_lock(&result, instances, &why) && stock_item(&result, instances, &why) &&
-        books_open(&books, instances[0], &told, plan->shared, &why)) {
+        books_read_opening(&books, instances[0], &told, plan->shared, &why)) {
         sell(&result, instances, &told);
         for (int i = 0; i < count && !result.audited; i++)
-            result.audited = books_close(&books, instances[i], &told, &why);
+            result.audited = books_read_closing(&books, instances[i], &told, &why);
     }
     if (result.audited)
         result.books = checker_judge(&told, &books);

@@ -30,10 +30,10 @@ static bool scratch_is_empty(void)
 /* Every server and watcher names the scratch folder in its arguments or works in it. */
 static bool a_process_uses_scratch(void)
 {
-    const char *script =
-        "{ ls -l /proc/[0-9]*/cwd; cat /proc/[0-9]*/cmdline; } | grep -aqF \"$FOLDER\"";
-    return rig_run(r, RIG_LIST("sh", "-c", script), RIG_LIST(rig_format(r, "FOLDER=%s/", scratch)))
-               .status == 0;
+    /* The name goes in a file, or the search would find its own arguments. */
+    const char *name = rig_write_file(r, "name", rig_format(r, "%s/", scratch));
+    const char *script = "{ ls -l /proc/[0-9]*/cwd; cat /proc/[0-9]*/cmdline; } | grep -aqFf $0";
+    return rig_run(r, RIG_LIST("sh", "-c", script, name), NULL).status == 0;
 }
 
 static void delete_json(void *json)

@@ -141,7 +141,7 @@ START_TEST(the_driver_orders_retries_cancels_and_restocks)
     rig_put_stock(live, told.skus[1], 2);
     shop_books books = {0};
     cause why;
-    ck_assert_msg(books_open(&books, live, &told, false, &why), "%s", why.text);
+    ck_assert_msg(books_read_opening(&books, live, &told, false, &why), "%s", why.text);
     const history_entry list[] = {
         {.item = 1, .quantity = 2, .key = 1, .instance = 1, .status = STATUS_NOT_SENT},
         {.item = 1, .quantity = 2, .key = 1, .instance = 2, .status = STATUS_NO_ANSWER},
@@ -165,7 +165,7 @@ START_TEST(the_driver_orders_retries_cancels_and_restocks)
     for (size_t i = 0; i < told.count; i++)
         ck_assert_int_eq(told.entries[i].status, list[i].status);
 
-    ck_assert_msg(books_close(&books, live, &told, &why), "%s", why.text);
+    ck_assert_msg(books_read_closing(&books, live, &told, &why), "%s", why.text);
     findings result = checker_judge(&told, &books);
     ck_assert(findings_are_clean(&result));
     ck_assert(books.order_count == 3 && result.stock == 8 && result.sold == 4 && result.left == 4);
