@@ -18,6 +18,7 @@ static const struct command {
     {"up", up_main, "keep a private shop running, and print curl lines to try"},
     {"load", load_main, "load running instances, then audit them"},
     {"matrix", matrix_command, "stage every fault against every lock"},
+    {"bench", bench_main, "measure each speed goal, and audit every run"},
     {NULL, NULL, NULL},
 };
 
