@@ -6,7 +6,6 @@
 
 #include "common/flags.h"
 #include "loadtest/commands.h"
-#include "loadtest/matrix/command.h"
 #include "loadtest/rig/rig.h"
 
 static const struct command {
@@ -17,7 +16,7 @@ static const struct command {
     {"compare", compare_main, "run the same sale under several locks, on private servers"},
     {"up", up_main, "keep a private shop running, and print curl lines to try"},
     {"load", load_main, "load running instances, then audit them"},
-    {"matrix", matrix_command, "stage every fault against every lock"},
+    {"matrix", matrix_main, "stage every fault against every lock"},
     {"bench", bench_main, "measure each speed goal, and audit every run"},
     {NULL, NULL, NULL},
 };

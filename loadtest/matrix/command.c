@@ -1,81 +1,47 @@
 /* stocklock matrix. One cell goes: scenarios.c (steps) -> director.c (real processes) -> evidence
  * -> judge.c -> story.c -> terminal.c, json.c, html.c. */
-#include "loadtest/matrix/command.h"
+#include "loadtest/commands.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
-#include "common/flags.h"
 #include "loadtest/matrix/output.h"
 #include "loadtest/matrix/story.h"
-
-#define SEPARATORS ", \t\r\n"
+#include "loadtest/options.h"
+#include "loadtest/sale/progress.h"
 
 typedef struct {
     const char *locks, *scenarios, *store, *report, *timeline;
     bool json;
 } matrix_options;
 
-typedef struct {
-    const char *flag;
-    size_t count;
-    const char *(*name)(size_t index);
-} menu;
-
-static const char *mode_name(size_t index)
-{
-    return matrix_modes[index].name;
-}
-
 static const char *scenario_name(size_t index)
 {
     return matrix_scenarios[index]->name;
 }
 
-static size_t find_on_menu(const flag_set *set, const menu *from, const char *word, size_t length)
+static int by_index(const void *a, const void *b)
 {
-    cause names = {""};
-    for (size_t i = 0; i < from->count; i++) {
-        if (strlen(from->name(i)) == length && strncasecmp(from->name(i), word, length) == 0)
-            return i;
-        cause_set(&names, "%s%s, ", names.text, from->name(i));
-    }
-    flags_refuse(set, "%s: \"%.*s\" is not one of %sall", from->flag, (int)length, word,
-                 names.text);
+    return (int)*(const size_t *)a - (int)*(const size_t *)b;
 }
 
-/* One bit for each entry of the menu that `list` names. */
-static unsigned choose(const flag_set *set, const menu *from, const char *list)
+/* The grid keeps the order of the lesson, however the flags list it. */
+static size_t choose(const flag_set *set, const option_menu *menu, const char *list, size_t *chosen)
 {
-    unsigned chosen = 0;
-    list += strspn(list, SEPARATORS);
-    do {
-        size_t length = strcspn(list, SEPARATORS);
-        bool all = length == 3 && strncasecmp(list, "all", 3) == 0;
-        chosen |= all ? ~0U : 1U << find_on_menu(set, from, list, length);
-        list += length;
-        list += strspn(list, SEPARATORS);
-    } while (*list != '\0');
-    return chosen;
+    size_t count = options_choose(set, menu, list, chosen);
+    qsort(chosen, count, sizeof *chosen, by_index);
+    return count;
 }
 
 static void choose_cells(const flag_set *set, const matrix_options *options, matrix_grid *grid)
 {
-    unsigned modes = choose(set, &(menu){"--lock", MATRIX_MODES, mode_name}, options->locks);
-    unsigned scenarios =
-        choose(set, &(menu){"--scenario", MATRIX_SCENARIOS, scenario_name}, options->scenarios);
-    for (size_t row = 0; row < MATRIX_MODES; row++) {
-        if ((modes >> row & 1) == 0)
-            continue;
-        matrix_cell *cells = grid->cells[grid->mode_count++];
-        grid->scenario_count = 0;
-        for (size_t column = 0; column < MATRIX_SCENARIOS; column++) {
-            if (scenarios >> column & 1) {
-                cells[grid->scenario_count].mode = &matrix_modes[row];
-                cells[grid->scenario_count++].scene = matrix_scenarios[column];
-            }
+    static const option_menu scenario_menu = {"--scenario", MATRIX_SCENARIOS, scenario_name};
+    size_t modes[MATRIX_MODES], scenarios[MATRIX_SCENARIOS];
+    grid->mode_count = choose(set, &lock_menu, options->locks, modes);
+    grid->scenario_count = choose(set, &scenario_menu, options->scenarios, scenarios);
+    for (size_t row = 0; row < grid->mode_count; row++) {
+        for (size_t column = 0; column < grid->scenario_count; column++) {
+            grid->cells[row][column].mode = &matrix_modes[modes[row]];
+            grid->cells[row][column].scene = matrix_scenarios[scenarios[column]];
         }
     }
 }
@@ -106,9 +72,7 @@ static matrix_options parse(int argc, char **argv, matrix_grid *grid)
         .flags = flags,
     };
     flags_parse(&set, argc, argv);
-    grid->redis_store = strcmp(options.store, "redis") == 0;
-    if (!grid->redis_store && strcmp(options.store, "sqlite") != 0)
-        flags_refuse(&set, "--store: \"%s\" is neither sqlite nor redis", options.store);
+    grid->redis_store = options_store_is_redis(&set, options.store);
     choose_cells(&set, &options, grid);
     if (options.timeline != NULL && !is_one_cell(grid))
         flags_refuse(&set, "--timeline draws one cell: name one --lock and one --scenario");
@@ -117,12 +81,7 @@ static matrix_options parse(int argc, char **argv, matrix_grid *grid)
 
 static void show_progress(size_t done, size_t total)
 {
-    if (!isatty(STDERR_FILENO))
-        return;
-    if (done < total)
-        fprintf(stderr, "\rstaged %zu of %zu cells", done, total);
-    else
-        fputs("\r\033[K", stderr);
+    progress_show("matrix", (int64_t)done, (int64_t)total, "cells");
 }
 
 static bool write_files(const matrix_options *options, const matrix_grid *grid, cause *why)
@@ -140,11 +99,12 @@ static bool write_files(const matrix_options *options, const matrix_grid *grid, 
     return timeline_write(options->timeline, &line, title.text, why);
 }
 
-int matrix_command(int argc, char **argv)
+int matrix_main(int argc, char **argv)
 {
     static matrix_grid grid;
     matrix_options options = parse(argc, argv, &grid);
     grid_stage(&grid, show_progress);
+    progress_clear();
 
     if (options.json)
         matrix_print_json(stdout, &grid);
@@ -157,6 +117,7 @@ int matrix_command(int argc, char **argv)
     cause why;
     if (write_files(&options, &grid, &why))
         return exit_code;
+    fflush(stdout);
     fprintf(stderr, "stocklock matrix: %s\n", why.text);
     return exit_code == EXIT_SUCCESS ? EXIT_USAGE : exit_code;
 }

@@ -49,7 +49,7 @@ static const char *const misuses[][3] = {
     {"--lock", "v9", "--lock: \"v9\" is not one of off, local, v1"},
     {"--lock", "", "--lock: \"\" is not one of"},
     {"--scenario", "steal,flood", "--scenario: \"flood\" is not one of threads"},
-    {"--store", "mysql", "--store: \"mysql\""},
+    {"--store", "mysql", "sqlite or redis"},
     {"--timeline", "all.svg", "--timeline draws one cell"},
 };
 
