@@ -27,6 +27,10 @@ static void stage_cell(matrix_cell *cell, bool redis_store)
         cause why;
         cell->takes++;
         take_quality quality = director_stage(&plan, &cell->seen, &why);
+        /* No starved machine excuses this. */
+        cell->verdict = judge_sales(&cell->seen);
+        if (cell->mode->safe && cell->verdict.outcome == CELL_OVERSOLD)
+            return;
         cell->verdict = quality == TAKE_SPOILED
                             ? (judgement){.outcome = CELL_UNCLEAR, .reason = why}
                             : scene->judge(&cell->seen);
@@ -76,15 +80,18 @@ void grid_stage(matrix_grid *grid, void (*on_progress)(size_t done, size_t total
 grid_summary grid_summarize(const matrix_grid *grid)
 {
     const matrix_cell *broken = NULL, *unclear = NULL;
-    size_t failures = 0, staged = 0, staged_safe = 0;
+    size_t failures = 0, staged = 0;
+    cause safe = {""};
     for (size_t row = 0; row < grid->mode_count; row++) {
+        const matrix_mode *mode = grid->cells[row][0].mode;
+        if (mode->safe)
+            cause_set(&safe, "%s%s --lock %s", safe.text,
+                      safe.text[0] != '\0' ? " or" : ", and none under", mode->name);
         for (size_t column = 0; column < grid->scenario_count; column++) {
             const matrix_cell *cell = &grid->cells[row][column];
             bool failed = cell_outcome_is_failure(cell->verdict.outcome);
-            bool applies = cell->verdict.outcome != CELL_NOT_APPLICABLE;
             failures += failed;
-            staged += applies;
-            staged_safe += applies && cell->mode->safe;
+            staged += cell->verdict.outcome != CELL_NOT_APPLICABLE;
             if (failed && cell->mode->safe)
                 broken = cell;
             if (cell->verdict.outcome == CELL_UNCLEAR)
@@ -102,7 +109,12 @@ grid_summary grid_summarize(const matrix_grid *grid)
                   unclear->mode->name, unclear->scene->name, unclear->verdict.reason.text);
     } else {
         cause_set(&summary.sentence, "%zu of %zu staged cells went wrong%s.", failures, staged,
-                  staged_safe > 0 && failures > 0 ? ", none of them in a safe mode" : "");
+                  failures > 0 ? safe.text : "");
     }
     return summary;
+}
+
+const char *grid_command(const matrix_grid *grid)
+{
+    return grid->redis_store ? "stocklock matrix --store redis" : "stocklock matrix";
 }

@@ -30,4 +30,7 @@ typedef struct {
 
 grid_summary grid_summarize(const matrix_grid *grid);
 
+/* The command that stages cells on the same store. */
+const char *grid_command(const matrix_grid *grid);
+
 #endif

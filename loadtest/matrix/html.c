@@ -14,11 +14,11 @@ static const char *const short_names[CELL_OUTCOMES] = {
 
 static const char *const meanings[CELL_OUTCOMES] = {
     [CELL_UNCLEAR] = "the run could not tell",
-    [CELL_NOT_APPLICABLE] = "the fault has no meaning for this mode",
-    [CELL_OK] = "the lock came through",
+    [CELL_NOT_APPLICABLE] = "no meaning for this mode",
+    [CELL_OK] = "nothing went wrong",
     [CELL_OVERSOLD] = "one unit was sold twice",
     [CELL_STUCK] = "nobody can buy any more",
-    [CELL_STOLEN] = "one holder deleted another's lock",
+    [CELL_STOLEN] = "another's lock was deleted",
     [CELL_DEADLOCK] = "the holder waited for itself",
     [CELL_MISCOUNTED] = "replies, orders and stock disagree",
 };
@@ -97,7 +97,7 @@ static void write_modes(FILE *out, const matrix_grid *grid)
     markup(out, "</div>\n</div>\n");
 }
 
-static void write_cell(FILE *out, const matrix_cell *cell, bool featured)
+static void write_cell(FILE *out, const matrix_cell *cell, const char *command, bool featured)
 {
     cell_outcome outcome = cell->verdict.outcome;
     markup(out, "<article class='card cell%s' id='%s-%s'>\n<h3><code>--lock %s</code> ",
@@ -110,9 +110,9 @@ static void write_cell(FILE *out, const matrix_cell *cell, bool featured)
     if (line.count > 0)
         timeline_draw(out, &line, title.text);
     markup(out,
-           "<p>%s</p>\n<p class='note'><code>stocklock matrix --lock %s --scenario %s</code></p>\n"
+           "<p>%s</p>\n<p class='note'><code>%s --lock %s --scenario %s</code></p>\n"
            "</article>\n",
-           cell->verdict.reason.text, cell->mode->name, cell->scene->name);
+           cell->verdict.reason.text, command, cell->mode->name, cell->scene->name);
 }
 
 /* The lesson of a scenario is the last lock that fails it, beside the one after. The others appear
@@ -135,7 +135,7 @@ static void write_scenario(FILE *out, const matrix_grid *grid, size_t column)
     }
     markup(out, "</p>\n<div class='cards'>\n");
     for (size_t row = 0; row < grid->mode_count; row++)
-        write_cell(out, &grid->cells[row][column],
+        write_cell(out, &grid->cells[row][column], grid_command(grid),
                    row == lesson || row == lesson + 1 || grid->mode_count <= 2);
     markup(out, "</div>\n<p class='note'><a href='#top'>Back to the grid</a></p>\n</section>\n");
 }
@@ -143,8 +143,7 @@ static void write_scenario(FILE *out, const matrix_grid *grid, size_t column)
 bool matrix_write_page(const char *path, const matrix_grid *grid, cause *why)
 {
     FILE *out = page_open(
-        path, grid->redis_store ? "stocklock matrix --store redis" : "stocklock matrix",
-        "Which lock survives which fault",
+        path, grid_command(grid), "Which lock survives which fault",
         "A shop sells from several instances, and a lock should keep them from selling the same "
         "unit twice. Each row is one way to write that lock, and each column is a fault that was "
         "staged against it. Pick a cell to see what happened.",

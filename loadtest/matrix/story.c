@@ -11,20 +11,20 @@ static const struct {
     timeline_mark mark;
     const char *words, *after;
 } phrases[EVENT_KINDS] = {
-    [EVENT_ORDERED] = {MARK_STEP, "takes an order", NULL},
+    [EVENT_ORDERED] = {MARK_STEP, "order arrives", NULL},
     [EVENT_ANSWERED] = {MARK_STEP, "answers ", ""},
     [EVENT_WAITING] = {MARK_STEP, "waits for the lock", NULL},
     [EVENT_LOCKED] = {MARK_STEP, "locks", NULL},
     [EVENT_REENTERED] = {MARK_STEP, "locks again", NULL},
     [EVENT_READ] = {MARK_READ, "reads: ", " left"},
-    [EVENT_SOLD_OUT] = {MARK_STEP, "finds none to sell", NULL},
-    [EVENT_REFUSED] = {MARK_READ, "write is refused", NULL},
+    [EVENT_SOLD_OUT] = {MARK_STEP, "none to sell", NULL},
+    [EVENT_REFUSED] = {MARK_READ, "write refused", NULL},
     [EVENT_WROTE] = {MARK_WRITE, "writes: ", " left"},
     [EVENT_RELEASING] = {MARK_STEP, "begins to release", NULL},
     [EVENT_GAP] = {MARK_STEP, "checks the owner", NULL},
     [EVENT_RELEASED] = {MARK_STEP, "releases", NULL},
     [EVENT_RENEWED] = {MARK_RENEWAL, "renews", NULL},
-    [EVENT_LOST] = {MARK_STEP, "notices the loss", NULL},
+    [EVENT_LOST] = {MARK_STEP, "sees the loss", NULL},
     [EVENT_LAPSED] = {MARK_STEP, "lease runs out", NULL},
     [EVENT_REMOVED] = {MARK_STEP, "lock is deleted", NULL},
     [EVENT_STALLED] = {MARK_FAULT, "stalls", NULL},
@@ -43,7 +43,7 @@ static const char *special_words(const matrix_event *event, timeline_hold hold)
     if (event->kind == EVENT_ANSWERED && event->detail == 503)
         return "503 gives up";
     if (event->kind == EVENT_RELEASED && hold == HOLD_LAPSED)
-        return "releases, too late";
+        return "releases late";
     if (event->kind == EVENT_WAITING && hold == HOLD_HELD)
         return "waits for itself";
     return NULL;

@@ -84,8 +84,8 @@ void matrix_print_grid(FILE *out, const matrix_grid *grid)
     print_paragraph(out, summary.sentence.text, 0);
     const matrix_cell *example = last_failure(grid);
     if (example != NULL)
-        fprintf(out, "Watch one: stocklock matrix --lock %s --scenario %s%s\n", example->mode->name,
-                example->scene->name, grid->redis_store ? " --store redis" : "");
+        fprintf(out, "Watch one: %s --lock %s --scenario %s\n", grid_command(grid),
+                example->mode->name, example->scene->name);
 }
 
 static void print_lanes(FILE *out, const timeline_row *row)
@@ -107,7 +107,7 @@ static void print_lanes(FILE *out, const timeline_row *row)
 void matrix_print_story(FILE *out, const matrix_cell *cell)
 {
     cause text = story_title(cell);
-    fprintf(out, "%s (%s)\n\n", text.text, cell->mode->about);
+    fprintf(out, "%s\n(%s)\n\n", text.text, cell->mode->about);
     print_paragraph(out, cell->scene->staging, 0);
     fprintf(out, "A lock passes if %s.\n\n", cell->scene->passes_if);
 

@@ -35,7 +35,7 @@ typedef struct {
     int lane;
     timeline_mark mark;
     int repeats;                         /* of a renewal: one tick each */
-    char label[48];                      /* about 20 letters fit a lane on a phone */
+    char label[48];                      /* about 18 letters fit a lane on a phone */
     const char *wrong;                   /* if it went wrong here: how, in a word */
     timeline_hold holds[TIMELINE_LANES]; /* from this row on */
 } timeline_row;

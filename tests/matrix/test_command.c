@@ -23,7 +23,7 @@ START_TEST(one_cell_tells_its_story_and_draws_it)
     ck_assert_int_eq(run.status, 0);
     assert_in_order(run.output,
                     RIG_LIST("locks #", "reads: 2 left #", "writes: 1 left #", "is frozen #",
-                             "lease runs out ?", "? # locks", "releases, too late",
+                             "lease runs out ?", "? # locks", "releases late",
                              "lock is deleted  <-- stolen", "\nstolen: "));
     assert_in_order(rig_run(r, RIG_LIST("cat", picture), NULL).output,
                     RIG_LIST("<svg xmlns", "class='held'", "class='lapsed'", "✕ stolen"));

@@ -121,7 +121,7 @@ START_TEST(a_timeline_follows_the_events)
     ck_assert_str_eq(holds[0], ".####??????..");
     ck_assert_str_eq(holds[1], ".......##....");
     ck_assert_str_eq(line.rows[3].label, "renews 2 times");
-    ck_assert_str_eq(line.rows[11].label, "releases, too late");
+    ck_assert_str_eq(line.rows[11].label, "releases late");
 }
 END_TEST
 
