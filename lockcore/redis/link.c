@@ -127,11 +127,8 @@ static void become_ready_if_greeted(redis_link *link)
 static void continue_opening(redis_link *link)
 {
     cause why;
-    bool resolving = link->transport.phase <= REDIS_TRANSPORT_RESOLVING;
-    if (resolving) {
-        link->quiet_since = link->client->now;
-        redis_watch_link(link);
-    }
+    link->quiet_since = link->client->now;
+    redis_watch_link(link);
     if (!check(link, redis_transport_open(&link->transport, &why), &why))
         return;
     link->reader = redisReaderCreate();

@@ -98,7 +98,8 @@ static inline redis_arg redis_text(const char *text)
 redis_arg redis_number(char digits[REDIS_DIGITS], int64_t number);
 
 /* Read-only once initialised, and fit for any number of clients. The script and its source must
- * outlive the commands that use it. */
+ * outlive the commands that use it. An error of its own that starts with one of Redis's words for a
+ * refusal (NOPERM, BUSY, ...) is taken to mean that it wrote nothing. */
 typedef struct {
     redis_arg source;
     char sha[41];

@@ -96,7 +96,8 @@ END_TEST
 START_TEST(a_user_with_few_rights_works_within_them)
 {
     rig_redis *server = rig_redis_start(r, NULL);
-    rig_redis_do(server, "ACL SETUSER u on >secret ~mine +incr +role +subscribe resetchannels");
+    rig_redis_do(server,
+                 "ACL SETUSER u on >secret ~mine +eval +incr +role +subscribe resetchannels");
     redis_client *client = open_client(url_with("u:secret@", server), &patient);
     listener heard = {0};
     listen_to_news(client, &heard);
@@ -104,6 +105,12 @@ START_TEST(a_user_with_few_rights_works_within_them)
     ck_assert_int_eq(call(client, INCREMENT("mine", REDIS_REPLICATED, AMPLE_MS)).number, 1);
     ck_assert_int_eq(call(client, INCREMENT("theirs", REDIS_PROMPT, AMPLE_MS)).outcome,
                      REDIS_DENIED);
+    /* A script that is stopped halfway has run, so it must not be called DENIED. */
+    redis_script overstep;
+    redis_script_init(&overstep, "redis.call('INCR', KEYS[1]) return redis.call('DEL', KEYS[1])");
+    redis_command halfway = *INCREMENT_BY_SCRIPT("mine");
+    halfway.script = &overstep;
+    ck_assert_int_eq(call(client, &halfway).outcome, REDIS_ERROR);
     rig_redis_do(server, "ACL DELUSER u");
     WAIT_UNTIL(call(client, INCREMENT("mine", REDIS_PROMPT, AMPLE_MS)).outcome == REDIS_DENIED);
     redis_close(client);
