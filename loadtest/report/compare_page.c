@@ -15,12 +15,12 @@ static tone tone_of(const sale_result *result)
 static void write_setting(FILE *out, const sale_result *first)
 {
     const sale_plan *plan = &first->plan;
-    markup(
-        out,
-        "<p>The item is <code>%s</code>, with %lld in stock. Each sale sends %lld orders of %lld, "
-        "%lld at a time, to %d instance%s",
-        plan->sku, (long long)plan->stock, (long long)plan->orders, (long long)plan->quantity,
-        (long long)plan->concurrency, first->instances, first->instances == 1 ? "" : "s");
+    markup(out,
+           "<p>The item is <code>%s</code>, with %lld in stock. In each sale %lld buyers send %lld "
+           "orders for %lld unit%s each to %d instance%s",
+           plan->sku, (long long)plan->stock, (long long)plan->concurrency, (long long)plan->orders,
+           (long long)plan->quantity, plan->quantity == 1 ? "" : "s", first->instances,
+           first->instances == 1 ? "" : "s");
     if (first->store != NULL)
         markup(out, " on one %s store", first->store);
     markup(out, ".</p>\n");
@@ -28,7 +28,7 @@ static void write_setting(FILE *out, const sale_result *first)
 
 static void write_verdicts(FILE *out, const sale_result *results, size_t count)
 {
-    markup(out, "<div class='cards'>\n");
+    markup(out, "<div class='cards small'>\n");
     for (const sale_result *result = results; result < results + count; result++) {
         const char *word = result->verdict == SALE_UNCLEAR             ? "unclear"
                            : result->verdict == SALE_HELD              ? "exact"
@@ -81,11 +81,10 @@ static void write_speed(FILE *out, const sale_result *results, size_t count, bar
 {
     for (size_t i = 0; i < count; i++)
         bars[i] = measured(results[i].lock, results[i].told.orders_per_second, 0, "orders/s");
-    write_chart(
-        out, "Throughput",
-        "Orders answered a second, sold or sold out. Longer is better. A lock can outrun no "
-        "lock, because one hold serves all the orders that wait for it.",
-        bars, count, 0);
+    write_chart(out, "Throughput",
+                "Orders answered a second, sold or sold out. Longer is better. A shop can be "
+                "faster with a lock than without, when one hold serves all the orders that wait.",
+                bars, count, 0);
     for (size_t i = 0; i < count; i++) {
         bars[2 * i] = measured(results[i].lock, results[i].told.p50_ms, 1, "ms, p50");
         bars[2 * i + 1] = measured(NULL, results[i].told.p99_ms, 1, "ms, p99");

@@ -28,7 +28,7 @@ const char *tone_class(tone shade);
 void page_badge(FILE *out, tone shade, const char *text);
 void page_verdict(FILE *out, tone shade, const char *sentence);
 
-/* The same two steps for a picture in a file of its own. Its one <svg> comes from the caller. */
+/* The same two steps without the frame, for a picture in a file of its own. */
 FILE *report_file_open(const char *path, cause *why);
 bool report_file_close(FILE *out, const char *path, cause *why);
 
