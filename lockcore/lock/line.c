@@ -61,10 +61,10 @@ static void set_status(lockcore_lock *lock, lockcore_status status)
     *pending = lock->listener;
 }
 
-static void end_wait(lockcore_lock *lock, lockcore_status status)
+static void end_wait(lc_line *line, lockcore_lock *lock, lockcore_status status)
 {
     lockcore_client *client = lock->client;
-    DL_DELETE(lock->line->waiting, lock);
+    DL_DELETE(line->waiting, lock);
     set_status(lock, status);
     if (lock->patience == LC_WAITS_IN_BACKGROUND)
         return;
@@ -74,10 +74,10 @@ static void end_wait(lockcore_lock *lock, lockcore_status status)
 }
 
 /* The caller keeps the line alive. */
-static void turn_away(lockcore_lock *lock, lockcore_status status)
+static void turn_away(lc_line *line, lockcore_lock *lock, lockcore_status status)
 {
-    end_wait(lock, status);
-    lock->line->users--;
+    end_wait(line, lock, status);
+    line->users--;
     lock->line = NULL;
 }
 
@@ -90,7 +90,7 @@ static void tell_waiters(lc_line *line, lockcore_status standing, bool ends_a_tr
     DL_FOREACH_SAFE (line->waiting, lock, next) {
         if ((lock->patience == LC_WAITS_ONE_TRY && ends_a_try) ||
             (lock->patience == LC_WAITS_BLOCKED && standing == LOCKCORE_DENIED))
-            turn_away(lock, standing);
+            turn_away(line, lock, standing);
         else
             set_status(lock, standing);
     }
@@ -112,7 +112,7 @@ static void review_claim(lc_line *line)
         line->claim = lc_claim_start(line);
     while (line->waiting != NULL && line->claim == NULL) {
         bool blocked = line->waiting->patience != LC_WAITS_IN_BACKGROUND;
-        turn_away(line->waiting, blocked ? LOCKCORE_NO_MEMORY : LOCKCORE_LOST);
+        turn_away(line, line->waiting, blocked ? LOCKCORE_NO_MEMORY : LOCKCORE_LOST);
     }
     if (line->waiting != NULL)
         return;
@@ -131,7 +131,7 @@ bool lc_line_join(lockcore_client *client, lc_line *line, redis_arg key, lockcor
     atomic_init(&lock->status, line->standing);
     DL_APPEND(line->waiting, lock);
     if (lock->patience == LC_WAITS_ONE_TRY && line->standing == LOCKCORE_BUSY)
-        turn_away(lock, LOCKCORE_BUSY);
+        turn_away(line, lock, LOCKCORE_BUSY);
     review_claim(line);
     lc_line_drop(line);
     return true;
@@ -144,7 +144,7 @@ static void seat_first_waiter(lc_line *line, int64_t now)
     atomic_store(&lock->token, line->turn.token);
     atomic_store(&lock->expiry.at, lc_claim_start_hold(line->claim, now));
     line->client->stats.grants++;
-    end_wait(lock, LOCKCORE_OK);
+    end_wait(line, lock, LOCKCORE_OK);
 }
 
 void lc_line_granted(lc_line *line, int64_t now)
