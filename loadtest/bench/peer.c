@@ -1,6 +1,7 @@
+#include <errno.h>
 #include <libgen.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -55,13 +56,21 @@ static void add_report(bench_cycles *run, int64_t *timed, const char *output)
     cJSON_Delete(report);
 }
 
-/* An empty file counts as 0. */
-static int64_t count_in(const char *counter_file)
+/* In memory: a write to a file on disk can wait for the journal, which would slow the peer. */
+static int make_counter(void)
+{
+    int counter = memfd_create("counter", MFD_CLOEXEC);
+    if (counter < 0)
+        rig_fail("cannot make the shared counter: %s", strerror(errno));
+    return counter;
+}
+
+/* Closes the counter. One that was never written stands at 0. */
+static int64_t final_count(int counter)
 {
     double count;
-    FILE *file = rig_need(fopen(counter_file, "re"));
-    bool written = fread(&count, sizeof count, 1, file) == 1;
-    fclose(file);
+    bool written = pread(counter, &count, sizeof count, 0) == sizeof count;
+    close(counter);
     return written ? (int64_t)count : 0;
 }
 
@@ -73,7 +82,8 @@ bool bench_cycle_in_node(bench_cycles *run, cause *why)
         cause_set(why, "there is no %s; 'make bench' installs it", driver);
         return false;
     }
-    const char *counter_file = rig_write_file(r, "counter", "");
+    int counter = make_counter();
+    const char *counter_file = rig_format(r, "/proc/%d/fd/%d", getpid(), counter);
     const char *plan = plan_of(run, rig_write_file(r, "start", ""), counter_file);
     rig_process *processes[BENCH_WORKERS_MAX];
     int count = run->trial->processes;
@@ -84,10 +94,9 @@ bool bench_cycle_in_node(bench_cycles *run, cause *why)
 
     int64_t timed_from = clock_after_ms(WARM_UP_MS);
     rig_write_file(r, "start", rig_format(r, "%.3f\n", (double)timed_from / NS_PER_MS));
-    if (!bench_await_workers(run, processes, count, timed_from, why))
-        return false;
-    for (int i = 0; i < count; i++)
+    bool ended_well = bench_await_workers(run, processes, count, timed_from, why);
+    for (int i = 0; ended_well && i < count; i++)
         add_report(run, &run->timed[i * run->trial->threads], rig_output(processes[i]));
-    run->counted += count_in(counter_file);
-    return true;
+    run->counted += final_count(counter);
+    return ended_well;
 }

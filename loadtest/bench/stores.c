@@ -37,7 +37,8 @@ static void run_job(const bench_store *self, rig_shop *shop, const char *kind, c
 
 const char *bench_store_place(bench_store *self, rig_shop *shop, int64_t count)
 {
-    const char *ids_file = rig_write_file(shop->rig, "placed-ids", "");
+    const char *ids_file =
+        rig_write_file(shop->rig, rig_format(shop->rig, "ids-%d", shop->instances[0]->port), "");
     run_job(self, shop, "place", ids_file, count);
     self->sold += count;
     return ids_file;

@@ -40,7 +40,7 @@ function counterInMemory() {
 }
 
 /**
- * Node's processes share no memory; a cached file is the cheapest thing that they do share.
+ * Node's processes share no variables; a file in memory is the cheapest thing that they do share.
  * @param {string} path
  * @returns {Counter}
  */
