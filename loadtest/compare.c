@@ -34,6 +34,7 @@ static comparison parse(int argc, char **argv)
                  "(on, atomic) broke its promise, and with 3 if a run could not tell.",
         .flags = flags};
     flags_parse(&set, argc, argv);
+    options_check_sku(&set, wanted.plan.sku);
     wanted.mode_count = options_choose(&set, &lock_menu, locks, wanted.modes);
     wanted.redis_store = options_store_is_redis(&set, wanted.shop.store);
     return wanted;
@@ -73,6 +74,19 @@ static void print_as_json(const sale_result *results, size_t count, sale_verdict
     print_json(json);
 }
 
+static void print_for_people(const comparison *wanted, const sale_result *results)
+{
+    sale_print_table(stdout, results, wanted->mode_count);
+    for (size_t i = 0; i < wanted->mode_count; i++) {
+        if (results[i].verdict == SALE_HELD && !matrix_modes[wanted->modes[i]].safe) {
+            printf(
+                "Only on and atomic are safe: 'stocklock matrix --lock %s' shows what breaks %s.\n",
+                results[i].lock, results[i].lock);
+            return;
+        }
+    }
+}
+
 int compare_main(int argc, char **argv)
 {
     comparison wanted = parse(argc, argv);
@@ -84,7 +98,7 @@ int compare_main(int argc, char **argv)
     if (wanted.json)
         print_as_json(results, wanted.mode_count, verdict);
     else
-        sale_print_table(stdout, results, wanted.mode_count);
+        print_for_people(&wanted, results);
     if (wanted.report == NULL)
         return (int)verdict;
 

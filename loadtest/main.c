@@ -1,5 +1,6 @@
 /* stocklock: picks the command. */
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,8 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    /* If it were inherited as ignored, children would vanish without a status. */
+    signal(SIGCHLD, SIG_DFL);
     int status = run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         rig_fail("cannot write the result: %s", strerror(errno));

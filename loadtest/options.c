@@ -1,8 +1,11 @@
 #include "loadtest/options.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+
+#include "service/shop.h"
 
 #define SEPARATORS ", \t\r\n"
 
@@ -50,6 +53,17 @@ size_t options_choose(const flag_set *set, const option_menu *menu, const char *
         list += strspn(list, SEPARATORS);
     } while (*list != '\0');
     return count;
+}
+
+void options_check_sku(const flag_set *set, const char *sku)
+{
+    if (sku == NULL)
+        return;
+    size_t length = 0;
+    while (sku[length] != '\0' && !iscntrl((unsigned char)sku[length]))
+        length++;
+    if (length == 0 || length > SKU_MAX || sku[length] != '\0')
+        flags_refuse(set, "--sku takes 1 to %d bytes without control characters", SKU_MAX);
 }
 
 bool options_store_is_redis(const flag_set *set, const char *store)

@@ -63,6 +63,9 @@ extern const option_menu lock_menu; /* indexes into matrix_modes */
 size_t options_choose(const flag_set *set, const option_menu *menu, const char *list,
                       size_t *chosen);
 
+/* Refuses a --sku that no shop would take. NULL passes. */
+void options_check_sku(const flag_set *set, const char *sku);
+
 /* Whether --store names Redis rather than SQLite. */
 bool options_store_is_redis(const flag_set *set, const char *store);
 

@@ -33,9 +33,14 @@ static rig_instance *launch(rig *r, int port, const char *const *flags,
     return instance;
 }
 
+static bool comes_to_serve(rig_instance *instance)
+{
+    return rig_await_text(instance->process, "listening on http://");
+}
+
 static rig_instance *await_serving(rig_instance *instance)
 {
-    if (!rig_await_text(instance->process, "listening on http://"))
+    if (!comes_to_serve(instance))
         rig_fail("stocklockd did not start:\n%s", rig_errors(instance->process));
     return instance;
 }
@@ -70,21 +75,23 @@ void rig_instance_restart(rig_instance *instance)
 
 static rig_instance *launch_in(rig_shop *shop, int wanted_port, const char *const *flags)
 {
-    if (shop->count == RIG_MOST_INSTANCES)
-        rig_fail("a shop has at most %d instances", RIG_MOST_INSTANCES);
     rig *r = shop->rig;
     const char *const *shared = rig_join(
         r, RIG_LIST("--lock", shop->lock, "--redis", shop->redis_url, "--store", shop->store),
         shop->flags);
-    rig_instance *instance =
-        launch(r, rig_port_near(r, wanted_port), rig_join(r, shared, flags), shop->environment);
-    shop->instances[shop->count++] = instance;
-    return instance;
+    return launch(r, rig_port_near(r, wanted_port), rig_join(r, shared, flags), shop->environment);
+}
+
+static rig_instance *add(rig_shop *shop, int wanted_port, const char *const *flags)
+{
+    if (shop->count == RIG_MOST_INSTANCES)
+        rig_fail("a shop has at most %d instances", RIG_MOST_INSTANCES);
+    return shop->instances[shop->count++] = launch_in(shop, wanted_port, flags);
 }
 
 rig_instance *rig_shop_add(rig_shop *shop, const char *const *flags)
 {
-    return await_serving(launch_in(shop, 0, flags));
+    return await_serving(add(shop, 0, flags));
 }
 
 rig_shop *rig_shop_start(rig *r, const rig_shop_options *options)
@@ -109,9 +116,13 @@ rig_shop *rig_shop_start(rig *r, const rig_shop_options *options)
     shop->environment = rig_join(r, chosen.environment, NULL);
 
     for (int i = 0; i < (chosen.instances != 0 ? chosen.instances : 1); i++)
-        launch_in(shop, chosen.first_port != 0 ? chosen.first_port + i : 0, NULL);
-    for (int i = 0; i < shop->count; i++)
+        add(shop, chosen.first_port != 0 ? chosen.first_port + i : 0, NULL);
+    for (int i = 0; i < shop->count; i++) {
+        /* Unlike a port that the kernel picked, a wanted one can be lost to another program. */
+        if (chosen.first_port != 0 && !comes_to_serve(shop->instances[i]))
+            shop->instances[i] = launch_in(shop, 0, NULL);
         await_serving(shop->instances[i]);
+    }
     return shop;
 }
 

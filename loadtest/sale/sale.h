@@ -30,13 +30,13 @@ typedef struct {
     sale_plan plan;
     char lock[16];     /* as the instances report it */
     const char *store; /* "SQLite" or "Redis" where the caller knows and says; else NULL */
-    int instances;
     history_figures told;
-    bool audited;           /* if not, `books` is zeroes */
     findings books;         /* stock, sold, left, found[FINDING_OVERSOLD]... */
     double orders_per_hold; /* this and the next are -1 if the mode has none or none is known */
     int64_t fence_refusals;
+    int instances;
     sale_verdict verdict;
+    bool audited;       /* if not, `books` is zeroes */
     char sentence[768]; /* the verdict in plain words */
 } sale_result;
 

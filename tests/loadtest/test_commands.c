@@ -98,6 +98,7 @@ static const struct {
     {{"stocklock", "compare", "--lock", "on,v7"}, "\"v7\" is not one of"},
     {{"stocklock", "compare", "--orders", "0"}, "--orders"},
     {{"stocklock", "compare", "--store", "redis://:secret@127.0.0.1"}, "--store"},
+    {{"stocklock", "compare", "--sku", ""}, "--sku"},
     {{"stocklock", "up", "--lock", "off,on"}, "one mode"},
     {{"stocklock", "load"}, "URL"},
     {{"stocklock", "load", "https://127.0.0.1"}, "http://"},
@@ -160,8 +161,8 @@ START_TEST(up_outlives_an_instance_and_leaves_nothing_when_killed)
     const char *url = rig_json_text(json, "instances.0.url");
     ck_assert_str_ne(url, rig_format(r, "http://127.0.0.1:%d", wanted));
 
-    pid_t first = rig_json_number(json, "instances.0.pid"),
-          second = rig_json_number(json, "instances.1.pid");
+    pid_t first = (pid_t)rig_json_number(json, "instances.0.pid"),
+          second = (pid_t)rig_json_number(json, "instances.1.pid");
     ck_assert(first > 1 && second > 1);
     kill(second, SIGKILL);
     ck_assert(rig_await_text(up, "1 left"));
@@ -170,6 +171,18 @@ START_TEST(up_outlives_an_instance_and_leaves_nothing_when_killed)
     ck_assert(a_process_uses_scratch());
     rig_kill(up);
     WAIT_UNTIL(scratch_is_empty() && !a_process_uses_scratch());
+}
+END_TEST
+
+START_TEST(two_shops_that_want_one_port_both_open)
+{
+    const char *const *line =
+        RIG_LIST("stocklock", "up", "--instances", "1", "--port", rig_format(r, "%d", rig_port(r)));
+    rig_process *ups[] = {start(line), start(line)};
+    for (int i = 0; i < 2; i++)
+        ck_assert_msg(rig_await_text(ups[i], "Ctrl-C"), "%s", rig_errors(ups[i]));
+    for (int i = 0; i < 2; i++)
+        ck_assert_int_eq(rig_terminate(ups[i]), 0);
 }
 END_TEST
 
@@ -195,6 +208,7 @@ Suite *test_suite(void)
                         sizeof mistakes / sizeof *mistakes);
     tcase_add_loop_test(cases, the_printed_lines_work_and_oversell_only_under_off, 0, 2);
     tcase_add_test(cases, up_outlives_an_instance_and_leaves_nothing_when_killed);
+    tcase_add_test(cases, two_shops_that_want_one_port_both_open);
     tcase_add_test(cases, ctrl_c_in_the_middle_of_compare_leaves_nothing);
     return suite;
 }
