@@ -5,6 +5,7 @@
 int compare_main(int argc, char **argv);
 int up_main(int argc, char **argv);
 int load_main(int argc, char **argv);
+int soak_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
 int matrix_main(int argc, char **argv);
 

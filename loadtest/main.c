@@ -19,6 +19,7 @@ static const struct command {
     {"load", load_main, "load running instances, then audit them"},
     {"matrix", matrix_main, "stage every fault against every lock"},
     {"bench", bench_main, "measure each speed goal, and audit every run"},
+    {"soak", soak_main, "sell under random faults, then check the history"},
     {NULL, NULL, NULL},
 };
 

@@ -9,7 +9,7 @@
 /* What the history says of one stored order. */
 typedef struct {
     size_t purchase; /* the number of the purchase that was told its id; 0 if none was */
-    bool cancel_may_apply;
+    bool cancel_may_apply, torn;
     int64_t cancel_confirmed_at; /* 0 if never */
 } order_facts;
 
@@ -70,16 +70,37 @@ static int by_id(const void *a, const void *b)
     return order != 0 ? order : COMPARE(left->item, right->item);
 }
 
-/* An order's place in the books, or -1. */
-static ptrdiff_t find_stored(const inquiry *self, const history_entry *entry)
+/* The place in the books of an order's line for `item`, or -1. */
+static ptrdiff_t find_line(const inquiry *self, const history_entry *entry, uint32_t item)
 {
     if (self->books->order_count == 0)
         return -1;
-    stored_order wanted = {.item = entry->item};
+    stored_order wanted = {.item = item};
     memcpy(wanted.id, entry->id, sizeof wanted.id);
     const stored_order *found =
         bsearch(&wanted, self->books->orders, self->books->order_count, sizeof wanted, by_id);
     return found != NULL ? found - self->books->orders : -1;
+}
+
+static ptrdiff_t find_stored(const inquiry *self, const history_entry *entry)
+{
+    return find_line(self, entry, entry->item);
+}
+
+/* The only look at whole carts; from here on each line is an order of its own. */
+static void judge_carts(inquiry *self, const history *whole)
+{
+    for (const history_entry *cart = whole->entries; cart < whole->entries + whole->count; cart++) {
+        if (cart->second_quantity == 0)
+            continue;
+        ptrdiff_t first = find_stored(self, cart),
+                  second = find_line(self, cart, cart->second_item);
+        if ((first < 0) == (second < 0))
+            continue;
+        order_facts *facts = &self->facts[first < 0 ? second : first];
+        self->result.found[FINDING_TORN] += !facts->torn;
+        facts->torn = true;
+    }
 }
 
 /* A purchase is the attempts under one key, or a single attempt without one. It may place one
@@ -89,11 +110,12 @@ static void judge_purchase(inquiry *self, const history_entry *const *attempts, 
 {
     const history_entry *first = attempts[0];
     int64_t orders = 0;
-    bool confirmed = false, lost = false, in_doubt = false;
+    bool confirmed = false, lost = false, in_doubt = false, only_replays = true;
     for (size_t i = 0; i < count; i++) {
         const history_entry *attempt = attempts[i];
         bool succeeded = history_outcome(attempt) == TOLD_SUCCEEDED;
         confirmed |= succeeded;
+        only_replays &= attempt->replayed;
         in_doubt |= !succeeded && uuid_is_null(attempt->id);
         ptrdiff_t place = find_stored(self, attempt);
         lost |=
@@ -105,6 +127,8 @@ static void judge_purchase(inquiry *self, const history_entry *const *attempts, 
         orders++;
     }
     self->result.found[FINDING_LOST] += lost;
+    /* Then the attempt that placed the order is among those that were refused. */
+    self->result.found[FINDING_PHANTOM] += only_replays;
     self->result.unknown_placed += !confirmed && orders > 0;
     if (confirmed || orders > 0)
         note_moment(self, MAY_TAKE, first->item, first->sent_at,
@@ -118,8 +142,15 @@ static int by_key(const void *a, const void *b)
 {
     const history_entry *left = *(const history_entry *const *)a;
     const history_entry *right = *(const history_entry *const *)b;
-    return left->key != right->key ? COMPARE(left->key, right->key)
-                                   : COMPARE(left->sent_at, right->sent_at);
+    if (left->key != right->key)
+        return COMPARE(left->key, right->key);
+    return left->item != right->item ? COMPARE(left->item, right->item)
+                                     : COMPARE(left->sent_at, right->sent_at);
+}
+
+static bool same_purchase(const history_entry *a, const history_entry *b)
+{
+    return a->key != 0 && a->key == b->key && a->item == b->item;
 }
 
 static void judge_purchases(inquiry *self)
@@ -133,8 +164,7 @@ static void judge_purchases(inquiry *self)
     }
     qsort(attempts, count, sizeof *attempts, by_key);
     for (size_t start = 0, end; start < count; start = end) {
-        uint64_t key = attempts[start]->key;
-        for (end = start + 1; key != 0 && end < count && attempts[end]->key == key; end++) {
+        for (end = start + 1; end < count && same_purchase(attempts[start], attempts[end]); end++) {
         }
         judge_purchase(self, attempts + start, end - start, start + 1);
     }
@@ -321,13 +351,16 @@ static int64_t sort_and_drop_twins(shop_books *books)
 
 findings checker_judge(const history *told, shop_books *books)
 {
-    inquiry self = {.told = told, .books = books};
+    history lines = {.skus = told->skus, .sku_count = told->sku_count};
+    history_split_carts(told, &lines);
+    inquiry self = {.told = &lines, .books = books};
     self.result.found[FINDING_DOUBLED] = sort_and_drop_twins(books);
     self.facts = allocate(books->order_count, sizeof *self.facts);
     self.sums = allocate(told->sku_count, sizeof *self.sums);
-    self.doubts = allocate(told->count, sizeof *self.doubts);
-    self.moments = allocate(2 * (told->count + books->order_count), sizeof *self.moments);
+    self.doubts = allocate(lines.count, sizeof *self.doubts);
+    self.moments = allocate(2 * (lines.count + books->order_count), sizeof *self.moments);
 
+    judge_carts(&self, told);
     judge_purchases(&self);
     judge_unnamed_orders(&self);
     note_other_requests(&self);
@@ -340,5 +373,6 @@ findings checker_judge(const history *told, shop_books *books)
     free(self.doubts);
     free(self.sums);
     free(self.facts);
+    history_free(&lines);
     return self.result;
 }

@@ -1,5 +1,6 @@
 /* Holds what clients were told against what the store holds. No I/O; any thread may call. It takes
- * n log n time, and reports only what no order of events could explain. */
+ * n log n time, and reports only what no order of events could explain. Where it counts orders, a
+ * cart counts once for each line. */
 #ifndef LOADTEST_SALE_CHECKER_H
 #define LOADTEST_SALE_CHECKER_H
 
@@ -11,6 +12,7 @@ typedef enum {
     FINDING_LOST,           /* confirmed orders that are missing, or stored with other lines */
     FINDING_DOUBLED,        /* a second order for one key, or one order given to two buyers */
     FINDING_PHANTOM,        /* stored orders that no confirmed or unknown request explains */
+    FINDING_TORN,           /* carts of which only a part is stored */
     FINDING_LOST_CANCEL,    /* confirmed cancels of orders that still stand */
     FINDING_PHANTOM_CANCEL, /* cancelled orders that nobody cancelled */
     FINDING_UNBALANCED,     /* units by which the stock, the supply and the orders disagree */

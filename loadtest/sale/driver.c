@@ -11,6 +11,8 @@
 
 #include "common/clock.h"
 
+#define ORDER_LINE "{\"sku\":%s,\"quantity\":%" PRId64 "}"
+
 enum {
     LARGEST_REPLY = 64 * 1024,
     SPARE_DESCRIPTORS = 64
@@ -69,13 +71,18 @@ static void plan_next(buyer *self, const history_entry *last)
         event_active(self->wake, EV_TIMEOUT, 0);
 }
 
-static void read_order_id(struct evhttp_request *request, uuid_t id)
+static void read_order_reply(struct evhttp_request *request, const history *told,
+                             history_entry *done)
 {
     struct evbuffer *body = evhttp_request_get_input_buffer(request);
     evbuffer_add(body, "", 1);
     cJSON *json = rig_json_parse(rig_need(evbuffer_pullup(body, -1)));
-    if (uuid_parse(rig_json_text(json, "id"), id) != 0)
-        uuid_clear(id);
+    if (uuid_parse(rig_json_text(json, "id"), done->id) != 0)
+        uuid_clear(done->id);
+    done->second_was_short = done->status == STATUS_OUT_OF_STOCK &&
+                             strcmp(rig_json_text(json, "sku"), told->skus[done->second_item]) == 0;
+    done->replayed = evhttp_find_header(evhttp_request_get_input_headers(request),
+                                        "Idempotent-Replayed") != NULL;
     cJSON_Delete(json);
 }
 
@@ -90,8 +97,9 @@ static void on_answer(struct evhttp_request *request, void *argument)
     if (request != NULL) {
         int status = evhttp_request_get_response_code(request);
         done.status = status == 0 ? STATUS_NOT_SENT : (uint16_t)status;
-        if (done.kind == ASK_ORDER && (status == 201 || status == 504))
-            read_order_id(request, done.id);
+        bool short_cart = status == STATUS_OUT_OF_STOCK && done.second_quantity != 0;
+        if (done.kind == ASK_ORDER && (status == 201 || status == 504 || short_cart))
+            read_order_reply(request, self->driver->told, &done);
     }
     history_add(self->driver->told, &done);
     plan_next(self, &done);
@@ -121,8 +129,12 @@ static char *compose(const driver *run, const history_entry *ask, struct evbuffe
     char *path, id[UUID_STR_LEN];
     int length;
     if (ask->kind == ASK_ORDER) {
-        evbuffer_add_printf(body, "{\"sku\":%s,\"quantity\":%" PRId64 "}", sku->json,
-                            ask->quantity);
+        if (ask->second_quantity == 0)
+            evbuffer_add_printf(body, ORDER_LINE, sku->json, ask->quantity);
+        else
+            evbuffer_add_printf(body, "{\"items\":[" ORDER_LINE "," ORDER_LINE "]}", sku->json,
+                                ask->quantity, run->skus[ask->second_item].json,
+                                ask->second_quantity);
         length = asprintf(&path, "%s/orders", base);
     } else if (ask->kind == ASK_ADJUST) {
         evbuffer_add_printf(body, "{\"delta\":%" PRId64 "}", ask->quantity);

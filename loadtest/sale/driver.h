@@ -8,7 +8,7 @@
 
 /* A buyer's next step. */
 typedef struct {
-    history_entry ask; /* kind, item, quantity, key, instance, and the id of a cancel */
+    history_entry ask; /* kind, lines, key, instance, and the id of a cancel */
     int64_t delay_ms;  /* before it is sent */
 } driver_step;
 

@@ -12,6 +12,7 @@ static const struct {
     [FINDING_LOST] = {"lost_orders", "confirmed order", "lost"},
     [FINDING_DOUBLED] = {"doubled_orders", "order", "doubled"},
     [FINDING_PHANTOM] = {"phantom_orders", "order", "stored that nobody placed"},
+    [FINDING_TORN] = {"torn_carts", "cart", "stored in part"},
     [FINDING_LOST_CANCEL] = {"lost_cancels", "confirmed cancel", "lost"},
     [FINDING_PHANTOM_CANCEL] = {"phantom_cancels", "order", "cancelled unasked"},
     [FINDING_UNBALANCED] = {"unbalanced", "unit", "unaccounted for"},

@@ -32,6 +32,21 @@ told_outcome history_outcome(const history_entry *entry)
     return refused ? TOLD_REFUSED : TOLD_UNKNOWN;
 }
 
+void history_split_carts(const history *self, history *lines)
+{
+    for (const history_entry *entry = self->entries; entry < self->entries + self->count; entry++) {
+        bool sold_out = entry->status == STATUS_OUT_OF_STOCK;
+        history_entry line = *entry;
+        line.second_quantity = 0;
+        if (!entry->second_was_short)
+            history_add(lines, &line);
+        line.item = entry->second_item;
+        line.quantity = entry->second_quantity;
+        if (line.quantity != 0 && (!sold_out || entry->second_was_short))
+            history_add(lines, &line);
+    }
+}
+
 bool history_write(const history *self, FILE *out)
 {
     static const char *const kinds[] = {"order", "cancel", "adjust"};
@@ -44,10 +59,16 @@ bool history_write(const history *self, FILE *out)
         fprintf(out,
                 "{\"ask\":\"%s\",\"item\":%" PRIu32 ",\"quantity\":%" PRId64 ",\"key\":\"%" PRIu64
                 "\",\"id\":\"%s\",\"instance\":%d,\"sent_us\":%" PRId64 ",\"answered_us\":%" PRId64
-                ",\"status\":%d,\"outcome\":\"%s\"}\n",
+                ",\"status\":%d,\"outcome\":\"%s\"",
                 kinds[entry->kind], entry->item, entry->quantity, entry->key, id, entry->instance,
                 entry->sent_at / NS_PER_US, entry->answered_at / NS_PER_US, entry->status,
                 outcomes[history_outcome(entry)]);
+        if (entry->second_quantity != 0)
+            fprintf(out, ",\"second_item\":%" PRIu32 ",\"second_quantity\":%" PRId64,
+                    entry->second_item, entry->second_quantity);
+        if (entry->second_was_short)
+            fputs(",\"second_was_short\":true", out);
+        fputs(entry->replayed ? ",\"replayed\":true}\n" : "}\n", out);
     }
     return fflush(out) == 0 && !ferror(out);
 }

@@ -37,6 +37,11 @@ typedef struct {
     int64_t sent_at, answered_at;
     uint16_t instance;
     uint16_t status;
+    /* A cart's other line, if `second_quantity` is not 0. A cart's cancel repeats both lines. */
+    uint32_t second_item;
+    int64_t second_quantity;
+    bool second_was_short; /* a 409 named the second item, not the first */
+    bool replayed;         /* a 201 said that an earlier request had placed the order */
 } history_entry;
 
 /* Start from {.skus, .sku_count}. The SKUs are borrowed. */
@@ -51,6 +56,10 @@ void history_add(history *self, const history_entry *entry);
 void history_free(history *self);
 
 told_outcome history_outcome(const history_entry *entry);
+
+/* Adds to `lines` each request of `self`, once for each of its lines and with no second line. Of a
+ * cart that was out of stock, only the line that was short is added. */
+void history_split_carts(const history *self, history *lines);
 
 /* One JSON object a line. False if it could not all be written. */
 bool history_write(const history *self, FILE *out);

@@ -13,18 +13,19 @@ enum {
 };
 
 static history told;
-static item_books item;
+static item_books items[2];
+static item_books *const item = &items[0];
 static stored_order orders[MOST_ORDERS];
 static shop_books books;
 static int64_t now;
 
 static void open_shop(void)
 {
-    static const char *const skus[] = {"widget"};
+    static const char *const skus[] = {"widget", "gadget"};
     history_free(&told);
     told = (history){.skus = skus, .sku_count = 1};
-    item = (item_books){.opening = {2, 0, 2}, .closing = {2, 0, 2}};
-    books = (shop_books){.items = &item, .orders = orders};
+    items[0] = items[1] = (item_books){.opening = {2, 0, 2}, .closing = {2, 0, 2}};
+    books = (shop_books){.items = items, .orders = orders};
     now = 0;
 }
 
@@ -55,8 +56,8 @@ static history_entry *tell_order(int status, int id)
 
 static void book_sale(int64_t units)
 {
-    item.closing.sold += units;
-    item.closing.available -= units;
+    item->closing.sold += units;
+    item->closing.available -= units;
 }
 
 static stored_order *store(int id, int64_t quantity)
@@ -82,8 +83,8 @@ static void store_cancel(stored_order *order)
 
 static void store_adjustment(int64_t delta)
 {
-    item.closing.supplied += delta;
-    item.closing.available += delta;
+    item->closing.supplied += delta;
+    item->closing.available += delta;
 }
 
 static findings expect_only(finding_kind kind, int64_t count)
@@ -123,7 +124,7 @@ END_TEST
 START_TEST(a_lost_update_is_found_before_anything_is_oversold)
 {
     sell(1);
-    item.closing.available++;
+    item->closing.available++;
     expect_only(FINDING_UNBALANCED, 1);
 }
 END_TEST
@@ -283,10 +284,10 @@ END_TEST
 START_TEST(other_buyers_and_old_faults_do_not_count_against_a_shared_item)
 {
     store(8, 5);
-    item.closing.available = 2; /* an update was lost before the run */
+    item->closing.available = 2; /* an update was lost before the run */
     store_adjustment(10);
-    item.opening = item.closing;
-    item.shared = true;
+    item->opening = item->closing;
+    item->shared = true;
     store(9, 3);
     sell(1);
     ck_assert_int_eq(expect_clean().sold_to_others, 3);
@@ -339,7 +340,7 @@ static history_entry *serve_at_random(uint64_t *seed)
     int old = (int)random_between(seed, 0, (int64_t)books.order_count);
     if (dice == 0) {
         int64_t delta = random_between(seed, -3, 8);
-        bool possible = item.closing.available + delta >= 0;
+        bool possible = item->closing.available + delta >= 0;
         store_adjustment(possible ? delta : 0);
         return tell(ASK_ADJUST, delta, 0, possible ? 200 : 409, NO_ID);
     }
@@ -350,7 +351,7 @@ static history_entry *serve_at_random(uint64_t *seed)
     if (dice == 3 && old % 2 == 1)
         return tell(ASK_ORDER, orders[old - 1].quantity, old, 201, old);
     int64_t quantity = random_between(seed, 1, 3);
-    if (dice == 4 || item.closing.available < quantity)
+    if (dice == 4 || item->closing.available < quantity)
         return tell(ASK_ORDER, quantity, 0, dice == 4 ? 503 : 409, NO_ID);
     int id = (int)books.order_count + 1;
     store(id, quantity);
@@ -392,6 +393,62 @@ START_TEST(random_sound_runs_are_clean_until_an_order_vanishes)
 }
 END_TEST
 
+START_TEST(a_replay_shows_that_a_refused_attempt_wrote)
+{
+    tell(ASK_ORDER, 1, 7, 503, NO_ID);
+    tell(ASK_ORDER, 1, 7, 201, 1)->replayed = true;
+    store(1, 1);
+    expect_only(FINDING_PHANTOM, 1);
+    told.entries[0].status = STATUS_NO_ANSWER;
+    expect_clean();
+}
+END_TEST
+
+/* One widget and one gadget. */
+static history_entry *tell_cart(ask_kind kind, uint64_t key, int status, int id)
+{
+    told.sku_count = 2;
+    history_entry *cart = tell(kind, 1, key, status, id);
+    cart->second_item = 1;
+    cart->second_quantity = 1;
+    return cart;
+}
+
+static stored_order *store_gadget(int id)
+{
+    stored_order *line = store(id, 0);
+    line->item = 1;
+    line->quantity = 1;
+    items[1].closing.sold++;
+    items[1].closing.available--;
+    return line;
+}
+
+START_TEST(a_cart_stored_in_part_is_found)
+{
+    tell_cart(ASK_ORDER, 7, 504, 1);
+    tell_cart(ASK_ORDER, 7, 504, 1);
+    store_gadget(1);
+    expect_only(FINDING_TORN, 1);
+    store(1, 1);
+    tell_cart(ASK_ORDER, 7, 201, 1)->replayed = true;
+    expect_clean();
+    tell_cart(ASK_CANCEL, 0, 200, 1);
+    expect_only(FINDING_LOST_CANCEL, 2);
+}
+END_TEST
+
+START_TEST(a_refused_cart_is_judged_by_the_item_that_was_short)
+{
+    sell(1);
+    sell(2);
+    history_entry *cart = tell_cart(ASK_ORDER, 7, 409, NO_ID);
+    expect_clean();
+    cart->second_was_short = true;
+    expect_only(FINDING_UNDERSOLD, 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("checker");
@@ -414,6 +471,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(cases, only_an_unknown_outcome_explains_an_unconfirmed_order, 0,
                         sizeof answers / sizeof *answers);
     tcase_add_test(cases, a_504_explains_only_the_order_that_it_named);
+    tcase_add_test(cases, a_replay_shows_that_a_refused_attempt_wrote);
+    tcase_add_test(cases, a_cart_stored_in_part_is_found);
+    tcase_add_test(cases, a_refused_cart_is_judged_by_the_item_that_was_short);
     tcase_add_test(cases, a_lost_cancel_is_found);
     tcase_add_test(cases, a_refused_cancel_that_took_effect_is_found);
     tcase_add_test(cases, other_buyers_and_old_faults_do_not_count_against_a_shared_item);
