@@ -78,6 +78,9 @@ START_TEST(the_sale_follows_a_sentinel_failover)
 {
     rig *r = rig_open();
     rig_sentinel *group = rig_sentinel_start(r, 1, &durable);
+    /* A sentinel promotes no replica whose INFO, asked once a second, is five ping periods old. */
+    for (int i = 0; i < RIG_SENTINELS; i++)
+        rig_redis_do(group->sentinels[i], "SENTINEL DEBUG ping-period 400");
     sell_across_the_death_of(group->nodes[0], open_shop(group->url, "default"));
     rig_close(r);
 }
