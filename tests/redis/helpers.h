@@ -52,7 +52,7 @@ static inline void keep_answer(void *context, redis_result *result)
     (&(redis_command){.args = (redis_arg[]){redis_text("INCR"), redis_text(key)},                  \
                       .arg_count = 2,                                                              \
                       .key_count = 1,                                                              \
-                      .kind = command_kind,                                                        \
+                      .kind = (command_kind),                                                      \
                       .deadline = clock_after_ms(ms)})
 
 static inline answer call(redis_client *client, const redis_command *command)

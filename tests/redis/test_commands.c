@@ -101,13 +101,6 @@ START_TEST(scripts_go_by_hash_and_survive_a_flush)
 }
 END_TEST
 
-START_TEST(a_command_past_its_deadline_is_not_sent)
-{
-    ck_assert_int_eq(call(client, INCREMENT("n", REDIS_PROMPT, 0)).outcome, REDIS_NOT_RUN);
-    ck_assert_int_eq(increment(client, "n"), 1);
-}
-END_TEST
-
 static void send_another(void *context, redis_result *result)
 {
     (void)result;
@@ -290,7 +283,6 @@ Suite *test_suite(void)
     tcase_add_test(all, an_error_spoils_only_its_own_command);
     tcase_add_test(all, many_commands_go_in_one_write);
     tcase_add_test(all, scripts_go_by_hash_and_survive_a_flush);
-    tcase_add_test(all, a_command_past_its_deadline_is_not_sent);
     tcase_add_test(all, replies_are_read_while_nobody_waits);
     tcase_add_test(all, each_thread_gets_its_own_replies);
     tcase_add_test(all, no_raise_is_lost);

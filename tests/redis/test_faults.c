@@ -157,6 +157,43 @@ START_TEST(a_dead_server_raises_no_sigpipe)
 }
 END_TEST
 
+START_TEST(a_command_past_its_deadline_is_not_sent_even_before_it_is_ended)
+{
+    redis_client *writer = open_client(
+        rig_redis_url(server), &(redis_options){.silence_ms = AMPLE_MS, .on_timer = stay_busy});
+    redis_set_timer(writer, 0);
+    WAIT_UNTIL(thread_is_busy);
+    answer late = {0};
+    send_now(writer, INCREMENT("n", REDIS_PROMPT, 0), &late);
+    ck_assert_int_eq(increment(writer, "n"), 1);
+    thread_is_busy = false;
+    WAIT_UNTIL(late.calls == 1);
+    ck_assert_int_eq(late.outcome, REDIS_NOT_RUN);
+    redis_close(writer);
+}
+END_TEST
+
+START_TEST(a_new_command_does_not_pass_one_that_was_turned_away)
+{
+    assert_scripts_keep_order(client, "n", 1, 1);
+    rig_redis_do(server, "SCRIPT FLUSH");
+    rig_proxy_add(proxy, (rig_fault){.harm = RIG_DELAY, .holding = "slow"});
+    answer refused = {0}, marker = {0}, newer = {0};
+    rig_freeze(rig_redis_process(server));
+    redis_send(client, INCREMENT_BY_SCRIPT("n"), keep_answer, &refused);
+    redis_send(client, INCREMENT("marker", REDIS_PROMPT, AMPLE_MS), keep_answer, &marker);
+    redis_send(client, INCREMENT("slow", REDIS_PROMPT, AMPLE_MS), NULL, NULL);
+    redis_flush(client);
+    rig_thaw(rig_redis_process(server));
+    WAIT_UNTIL(marker.calls == 1);
+    send_now(client, INCREMENT("n", REDIS_PROMPT, AMPLE_MS), &newer);
+    rig_proxy_restore(proxy);
+    ck_assert(redis_drain(client, clock_after_ms(AMPLE_MS)));
+    ck_assert_int_eq(refused.number, 2);
+    ck_assert_int_eq(newer.number, 3);
+}
+END_TEST
+
 START_TEST(closing_ends_each_command_once)
 {
     answer sent = {0}, queued = {0};
@@ -238,6 +275,8 @@ Suite *test_suite(void)
     tcase_add_test(all, a_silent_connection_is_replaced);
     tcase_add_test(all, what_a_full_socket_held_back_never_runs);
     tcase_add_test(all, a_dead_server_raises_no_sigpipe);
+    tcase_add_test(all, a_command_past_its_deadline_is_not_sent_even_before_it_is_ended);
+    tcase_add_test(all, a_new_command_does_not_pass_one_that_was_turned_away);
     tcase_add_test(all, closing_ends_each_command_once);
     tcase_add_test(all, a_write_finds_the_new_primary_behind_the_same_address);
     tcase_add_test(all, a_busy_server_is_tried_again);
