@@ -42,15 +42,13 @@ arena *arena_start(rig *r, const char *lock, bool redis_store)
     arena *self = rig_allocate(r, sizeof *self);
     self->rig = r;
     start_lock_server(self);
-    /* Idle connections stay, or their coming and going would hide a leak of descriptors. */
     const rig_shop_options options = {
         .instances = -1,
         .lock = lock,
         .redis_url = self->lock_group->url,
         .redis_store = redis_store,
         .flags = RIG_LIST("--lease-ms", rig_format(r, "%d", SOAK_LEASE_MS), "--wait-ms",
-                          rig_format(r, "%d", WAIT_MS), "--work-ms", rig_format(r, "%d", WORK_MS),
-                          "--idle-ms", "3600000")};
+                          rig_format(r, "%d", WAIT_MS), "--work-ms", rig_format(r, "%d", WORK_MS))};
     self->shop = rig_shop_start(r, &options);
     self->store = self->shop->store_redis;
     for (int i = 0; i < SOAK_INSTANCES; i++)

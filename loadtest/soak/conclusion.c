@@ -125,15 +125,13 @@ static rig_usage peak_in_quarter(const soak_record *record, int survivor, size_t
     for (size_t i = quarter * count / 4; i < ((quarter + 1) * count + 3) / 4; i++) {
         const rig_usage *usage = &record->usage[i].survivors[survivor];
         if (usage->resident_bytes > peak.resident_bytes)
-            peak.resident_bytes = usage->resident_bytes;
-        if (usage->descriptors > peak.descriptors)
-            peak.descriptors = usage->descriptors;
+            peak = *usage;
     }
     return peak;
 }
 
-usage_trend soak_usage_trend(const soak_record *record, int survivor)
+memory_trend soak_memory_trend(const soak_record *record, int survivor)
 {
-    return (usage_trend){peak_in_quarter(record, survivor, 1),
-                         peak_in_quarter(record, survivor, 3)};
+    return (memory_trend){peak_in_quarter(record, survivor, 1),
+                          peak_in_quarter(record, survivor, 3)};
 }

@@ -39,11 +39,12 @@ static inline double megabytes(rig_usage usage)
     return (double)usage.resident_bytes / 1e6;
 }
 
-/* A survivor's peaks in the second quarter of the run, when it has warmed up, and in the last. */
+/* A survivor at its largest in the second quarter of the run, when it has warmed up, and in the
+ * last. */
 typedef struct {
     rig_usage early, late;
-} usage_trend;
+} memory_trend;
 
-usage_trend soak_usage_trend(const soak_record *record, int survivor);
+memory_trend soak_memory_trend(const soak_record *record, int survivor);
 
 #endif

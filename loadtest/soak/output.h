@@ -7,6 +7,9 @@
 /* The command that plays the same faults again. */
 cause soak_command_line(const soak_plan *plan);
 
+/* A sentence on whether a survivor's memory and descriptors stayed flat. */
+cause soak_describe_usage(const soak_record *record, int survivor);
+
 /* The faults by kind, the figures and the verdict. */
 void soak_print_summary(FILE *out, const soak_record *record);
 

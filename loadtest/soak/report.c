@@ -3,11 +3,9 @@
 #include <stdlib.h>
 
 #include "loadtest/report/page.h"
+#include "loadtest/report/plot.h"
 #include "loadtest/soak/conclusion.h"
 #include "loadtest/soak/output.h"
-#include "loadtest/soak/plot.h"
-
-extern const char embedded_loadtest_soak_plot_css[];
 
 enum {
     MOST_COLUMNS = 160,
@@ -145,21 +143,21 @@ static void plot_usage(FILE *out, const soak_record *record, time_span whole, co
 
 static void write_usage(FILE *out, const soak_record *record, time_span whole)
 {
-    markup(
-        out,
-        "<section class='card wide'>\n<h3>Memory and descriptors</h3>\n<p class='note'>These two "
-        "instances are never ended, so a leak would add up. Each of the %lld buyers keeps a "
-        "connection to each.</p>\n",
-        (long long)record->plan.buyers);
+    markup(out, "<section class='card wide'>\n<h3>Memory and descriptors</h3>\n<p class='note'>"
+                "These two instances are never ended, so a leak would add up. Most descriptors are "
+                "the buyers' connections, which come and go.</p>\n");
     plot_usage(out, record, whole, "Resident MB", megabytes);
     plot_usage(out, record, whole, "Open descriptors", descriptors);
+    for (int i = 0; i < SOAK_SURVIVORS; i++)
+        markup(out, "<p class='note'>%s</p>\n", soak_describe_usage(record, i).text);
     markup(out, "</section>\n");
 }
 
 static void write_fault_table(FILE *out, const soak_record *record)
 {
-    markup(out, "<section class='card'>\n<h3>Faults</h3>\n<table class='figures'>\n<thead><tr>"
-                "<th>kind</th><th>count</th><th>slowest recovery</th></tr></thead>\n");
+    markup(out,
+           "<section class='card'>\n<h3>Faults</h3>\n<table class='figures tally'>\n<thead><tr>"
+           "<th>kind</th><th>count</th><th>slowest recovery</th></tr></thead>\n");
     for (fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
         fault_tally tally = soak_tally(record, kind);
         if (tally.count == 0)
@@ -180,7 +178,7 @@ static void write_figures(FILE *out, const soak_record *record)
 {
     soak_figure figures[SOAK_FIGURES];
     soak_figures(record, figures);
-    markup(out, "<section class='card'>\n<h3>The run</h3>\n<table class='figures'>\n");
+    markup(out, "<section class='card'>\n<h3>The run</h3>\n<table class='figures tally'>\n");
     for (const soak_figure *each = figures; each < figures + SOAK_FIGURES; each++)
         markup(out, "<tr><td>%lld</td><th scope='row'>%s</th></tr>\n", (long long)each->value,
                each->words);
@@ -197,7 +195,6 @@ bool soak_write_report(const char *path, const soak_record *record, cause *why)
                   why);
     if (out == NULL)
         return false;
-    fprintf(out, "<style>\n%s</style>\n", embedded_loadtest_soak_plot_css);
     page_verdict(out,
                  record->verdict == SALE_HELD    ? TONE_GOOD
                  : record->verdict == SALE_BROKE ? TONE_BAD

@@ -158,8 +158,7 @@ static bool adjust_stock(shoppers *self, const history_entry *last, history_entr
     return true;
 }
 
-/* A buyer keeps to one instance, so that a frozen one does not draw in all the buyers. At first it
- * visits each, so that the instances' descriptors start at their full count. */
+/* A buyer keeps to one instance but for retries, so that a frozen one does not draw in everyone. */
 static bool begin_purchase(shoppers *self, int number)
 {
     shopper *buyer = &self->each[number];
@@ -170,8 +169,7 @@ static bool begin_purchase(shoppers *self, int number)
             .kind = ASK_ORDER, .item = buyer->hot_items_gone, .quantity = 1, .key = new_key(self)};
     else
         return false;
-    buyer->purchases += buyer->purchases < SOAK_INSTANCES;
-    buyer->purchase.instance = (uint16_t)(((uint32_t)number + buyer->purchases) % SOAK_INSTANCES);
+    buyer->purchase.instance = (uint16_t)(number % SOAK_INSTANCES);
     buyer->open = true;
     buyer->in_doubt = false;
     return true;

@@ -31,7 +31,7 @@ typedef enum {
 typedef struct {
     history_entry purchase; /* the order or cancel that is under way, if `open` */
     bool open, in_doubt;
-    uint32_t purchases, hot_items_gone;
+    uint32_t hot_items_gone;
 } shopper;
 
 typedef struct {

@@ -10,7 +10,8 @@
 
 enum {
     BUYER_TIMEOUT_MS = 2000,
-    LOOK_EVERY_MS = 5
+    LOOK_EVERY_MS = 5,
+    LOOKS_UNTIL_IDLE = 20
 };
 
 typedef struct {
@@ -106,6 +107,11 @@ static void look_at_stock(conductor *self)
     rig_reply_free(reply);
 }
 
+static rig_usage usage_of(const conductor *self, int instance)
+{
+    return rig_usage_of(rig_pid(self->arena->shop->instances[instance]->process));
+}
+
 static void take_stock_of_run(conductor *self)
 {
     soak_record *record = &self->record;
@@ -118,7 +124,7 @@ static void take_stock_of_run(conductor *self)
     usage_sample *sample = &record->usage[record->usage_count++];
     sample->at = record->ended_at;
     for (int i = 0; i < SOAK_SURVIVORS; i++)
-        sample->survivors[i] = rig_usage_of(rig_pid(self->arena->shop->instances[i]->process));
+        sample->survivors[i] = usage_of(self, i);
     look_at_stock(self);
 }
 
@@ -176,6 +182,23 @@ static int64_t survivors_metric(const conductor *self, const char *name)
     return sum;
 }
 
+/* An instance takes a moment to close what its clients have left. */
+static void count_idle_descriptors(const conductor *self, int64_t counts[SOAK_SURVIVORS])
+{
+    for (int i = 0; i < SOAK_SURVIVORS; i++)
+        counts[i] = INT64_MAX;
+    for (int unchanged = 0; unchanged < LOOKS_UNTIL_IDLE; unchanged++) {
+        for (int i = 0; i < SOAK_SURVIVORS; i++) {
+            int64_t now = usage_of(self, i).descriptors;
+            if (now < counts[i]) {
+                counts[i] = now;
+                unchanged = 0;
+            }
+        }
+        clock_sleep_ms(LOOK_EVERY_MS);
+    }
+}
+
 /* The instances' short wait holds for audits too, so a busy machine may need another try. */
 static void close_books(conductor *self)
 {
@@ -220,11 +243,13 @@ soak_record soak_run(arena *shop, const soak_plan *plan)
         if (clock_now() > deadline)
             rig_fail("cannot stock the shop: %s", record->trouble.text);
 
+    count_idle_descriptors(&self, record->idle_descriptors_before);
     record->began_at = clock_now();
     let_buyers_in(&self);
     play_rounds(&self);
     send_buyers_home(&self);
     close_books(&self);
+    count_idle_descriptors(&self, record->idle_descriptors_after);
     record->fence_refusals = survivors_metric(&self, "stocklock_fence_refusals_total");
     record->lock_losses = survivors_metric(&self, "stocklock_lock_losses_total");
     all_alive(&self);

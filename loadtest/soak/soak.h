@@ -44,6 +44,8 @@ struct soak_record {
     size_t fault_count;
     usage_sample *usage; /* one before the first round and one after each */
     size_t usage_count;
+    /* With no buyer connected. */
+    int64_t idle_descriptors_before[SOAK_SURVIVORS], idle_descriptors_after[SOAK_SURVIVORS];
 
     /* Violations seen while it ran; each is empty if there was none. */
     cause death, stall, imbalance;

@@ -36,15 +36,16 @@ static void print_faults(FILE *out, const soak_record *record)
     }
 }
 
-static void print_usage(FILE *out, const soak_record *record)
+cause soak_describe_usage(const soak_record *record, int survivor)
 {
-    fputs("\nNever ended; peaks in the second quarter of the run, then in the last:\n", out);
-    for (int i = 0; i < SOAK_SURVIVORS; i++) {
-        usage_trend trend = soak_usage_trend(record, i);
-        fprintf(out, "  instance %d: %.1f then %.1f MB, %" PRId64 " then %" PRId64 " descriptors\n",
-                i, megabytes(trend.early), megabytes(trend.late), trend.early.descriptors,
-                trend.late.descriptors);
-    }
+    memory_trend trend = soak_memory_trend(record, survivor);
+    cause words;
+    cause_set(&words,
+              "Instance %d: %.1f MB early and %.1f late; %" PRId64
+              " idle descriptors before and %" PRId64 " after.",
+              survivor, megabytes(trend.early), megabytes(trend.late),
+              record->idle_descriptors_before[survivor], record->idle_descriptors_after[survivor]);
+    return words;
 }
 
 void soak_print_summary(FILE *out, const soak_record *record)
@@ -52,13 +53,14 @@ void soak_print_summary(FILE *out, const soak_record *record)
     fprintf(out, "%s\n\n", soak_command_line(&record->plan).text);
     if (record->fault_count > 0)
         print_faults(out, record);
-    if (record->usage_count > 0)
-        print_usage(out, record);
     fputc('\n', out);
     soak_figure figures[SOAK_FIGURES];
     soak_figures(record, figures);
     for (const soak_figure *each = figures; each < figures + SOAK_FIGURES; each++)
         fprintf(out, "%10" PRId64 " %s\n", each->value, each->words);
+    fputc('\n', out);
+    for (int i = 0; i < SOAK_SURVIVORS; i++)
+        fprintf(out, "%s\n", soak_describe_usage(record, i).text);
     fprintf(out, "\n%s\n", record->sentence);
 }
 
@@ -104,25 +106,22 @@ static void add_faults(cJSON *list, const soak_record *record)
     }
 }
 
-static void add_usage(cJSON *json, rig_usage usage)
-{
-    add_count(json, "resident_bytes", usage.resident_bytes);
-    add_count(json, "descriptors", usage.descriptors);
-}
-
 static void add_survivors(cJSON *list, const soak_record *record)
 {
     for (int i = 0; i < SOAK_SURVIVORS; i++) {
         cJSON *json = add_element(list);
-        usage_trend trend = soak_usage_trend(record, i);
+        memory_trend trend = soak_memory_trend(record, i);
         add_count(json, "instance", i);
-        add_usage(cJSON_AddObjectToObject(json, "early"), trend.early);
-        add_usage(cJSON_AddObjectToObject(json, "late"), trend.late);
+        add_count(json, "early_resident_bytes", trend.early.resident_bytes);
+        add_count(json, "late_resident_bytes", trend.late.resident_bytes);
+        add_count(json, "idle_descriptors_before", record->idle_descriptors_before[i]);
+        add_count(json, "idle_descriptors_after", record->idle_descriptors_after[i]);
         cJSON *samples = cJSON_AddArrayToObject(json, "samples");
         for (size_t n = 0; n < record->usage_count; n++) {
             cJSON *sample = add_element(samples);
             add_instant(sample, "at", record, record->usage[n].at);
-            add_usage(sample, record->usage[n].survivors[i]);
+            add_count(sample, "resident_bytes", record->usage[n].survivors[i].resident_bytes);
+            add_count(sample, "descriptors", record->usage[n].survivors[i].descriptors);
         }
     }
 }

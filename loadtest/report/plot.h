@@ -1,7 +1,7 @@
-/* Plots over time, for a report page that includes plot.css. They fill their container, their text
+/* Plots over time, for a report page. They fill their container, their text
  * keeps its size at any width, and plots of one span line up. One thread a stream. */
-#ifndef LOADTEST_SOAK_PLOT_H
-#define LOADTEST_SOAK_PLOT_H
+#ifndef LOADTEST_REPORT_PLOT_H
+#define LOADTEST_REPORT_PLOT_H
 
 #include <stdbool.h>
 #include <stdio.h>

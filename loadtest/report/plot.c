@@ -1,4 +1,4 @@
-#include "loadtest/soak/plot.h"
+#include "loadtest/report/plot.h"
 
 #include <math.h>
 
