@@ -200,12 +200,7 @@ bool step_await_lapse(director *self, int leases)
     while (holder->lock.held && holder->lock.expires_at != CLOCK_NEVER &&
            holder->lock.seen_at < until && advance(self)) {
     }
-    if (holder->lock.held)
-        return false;
-    if (self->plan->mode->has_watchdog &&
-        evidence_find(self->witness.seen, EVENT_STALLED, BUYER_A) != NULL)
-        downgrade(self, TAKE_DOUBTFUL, "A lease ended although its watchdog was free to run.");
-    return true;
+    return !holder->lock.held;
 }
 
 void step_await_answer(director *self, buyer_id buyer)
@@ -287,6 +282,13 @@ static void audit(director *self)
     }
 }
 
+static bool watchdog_missed_its_turn(const matrix_mode *mode, const evidence *seen)
+{
+    return mode->has_watchdog && evidence_find(seen, EVENT_STALLED, BUYER_A) != NULL &&
+           (evidence_find(seen, EVENT_LAPSED, BUYER_A) != NULL ||
+            evidence_find(seen, EVENT_REMOVED, BUYER_A) != NULL);
+}
+
 take_quality director_stage(const take_plan *plan, evidence *seen, cause *why)
 {
     rig *r = rig_open();
@@ -305,6 +307,8 @@ take_quality director_stage(const take_plan *plan, evidence *seen, cause *why)
     stock_the_shelf(&self);
     plan->steps(&self);
     audit(&self);
+    if (watchdog_missed_its_turn(plan->mode, seen))
+        downgrade(&self, TAKE_DOUBTFUL, "A lease ended although its watchdog was free to run.");
     if (self.witness.overflowed)
         downgrade(&self, TAKE_SPOILED, "There were too many events to record.");
 
