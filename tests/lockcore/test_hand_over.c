@@ -1,6 +1,28 @@
 /* Passing a lock between processes, and between the threads of one. */
 #include "tests/lockcore/locks.h"
 
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+
+static void note_change(void *unused)
+{
+    (void)unused;
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_unlock(&mutex);
+    pthread_cond_signal(&changed);
+}
+
+/* Looks only when told to, so a missing on_change fails it too. */
+static void await_status(const lockcore_lock *lock, lockcore_status wanted)
+{
+    bool in_time = true;
+    pthread_mutex_lock(&mutex);
+    while (in_time && lockcore_poll(lock) != wanted)
+        in_time = clock_wait(&changed, &mutex, clock_after_ms(20000));
+    pthread_mutex_unlock(&mutex);
+    ck_assert(in_time);
+}
+
 /* Two clients pass the lock back and forth. Were one hand-over to wait for the lease, or each for
  * the safety poll, the test would run out of time. */
 static void pass_back_and_forth(lockcore_client *a, lockcore_client *b, int hand_overs)
@@ -8,14 +30,12 @@ static void pass_back_and_forth(lockcore_client *a, lockcore_client *b, int hand
     lockcore_lock *held = locks_take(a, "job");
     for (int i = 0; i < hand_overs; i++) {
         lockcore_lock *next;
-        lockcore_request(i % 2 == 0 ? b : a, RIG_LIST("job"), 1, NULL, NULL, &next);
+        lockcore_request(i % 2 == 0 ? b : a, RIG_LIST("job"), 1, note_change, NULL, &next);
         /* Some releases race the join, and the others come after it. */
-        while (i % 3 != 0 && lockcore_poll(next) == LOCKCORE_PENDING)
-            clock_sleep_until(clock_now() + 10 * NS_PER_US);
+        if (i % 3 != 0)
+            await_status(next, LOCKCORE_BUSY);
         lockcore_release(held);
-        for (int64_t end = clock_after_ms(20000); !lockcore_held(next) && clock_now() < end;)
-            clock_sleep_until(clock_now() + 10 * NS_PER_US);
-        ck_assert(lockcore_held(next));
+        await_status(next, LOCKCORE_OK);
         held = next;
     }
     lockcore_release(held);

@@ -40,8 +40,12 @@ START_TEST(ten_thousand_holds_are_renewed_in_few_calls)
     static lockcore_lock *locks[NAMES];
     for (int i = 0; i < NAMES; i++)
         names[i] = rig_format(locks_rig, "%d", i);
-    lockcore_client *client = locks_client(3000);
+    lockcore_client *client = locks_client(LONG_LEASE_MS);
     ASSERT_STATUS(lockcore_request(client, names, NAMES, NULL, NULL, locks), LOCKCORE_OK);
+    WAIT_UNTIL(lockcore_statistics(client).grants == NAMES);
+    /* A broken connection has them all renewed now, with no lease that a slow machine could miss.
+     */
+    rig_redis_do(locks_server(), "CLIENT KILL TYPE normal");
     WAIT_UNTIL(lockcore_statistics(client).renewals >= NAMES);
     ck_assert_int_lt(rig_redis_info(locks_server(), "cmdstat_evalsha"), NAMES / 10);
     ASSERT_STATUS(lockcore_release_all(locks, NAMES), LOCKCORE_OK);
