@@ -55,7 +55,9 @@ rig_sentinel *rig_sentinel_start(rig *r, int replicas, const rig_redis_options *
     for (int i = 0; i < RIG_SENTINELS; i++) {
         group->sentinels[i] =
             rig_redis_start_sentinel(r, ports[i], configuration(r, group, ports, i));
-        rig_redis_do(group->sentinels[i], "SENTINEL DEBUG info-period 200 ping-period 100 "
+        /* A replica is fit to promote only if its INFO is under five ping periods old, and during a
+         * failover INFO comes once a second. A shorter ping period therefore aborts failovers. */
+        rig_redis_do(group->sentinels[i], "SENTINEL DEBUG info-period 200 ping-period 400 "
                                           "ask-period 100 publish-period 250 tilt-period 1000");
     }
     for (int i = 0; i < RIG_SENTINELS; i++)
