@@ -104,7 +104,7 @@ judgement judge_recovery(const evidence *seen)
             return ruling(seen, CELL_STUCK, answer,
                           "The dead holder's lock is still in Redis, long after its lease.");
     }
-    return sales_after(seen, "The dead instance kept nobody out.");
+    return sales_after(seen, "Selling went on after the crash.");
 }
 
 judgement judge_successor(const evidence *seen)

@@ -18,7 +18,7 @@ static const struct {
     [EVENT_REENTERED] = {MARK_STEP, "locks again", NULL},
     [EVENT_READ] = {MARK_READ, "reads: ", " left"},
     [EVENT_SOLD_OUT] = {MARK_STEP, "none to sell", NULL},
-    [EVENT_REFUSED] = {MARK_READ, "write refused", NULL},
+    [EVENT_REFUSED] = {MARK_STEP, "write refused", NULL},
     [EVENT_WROTE] = {MARK_WRITE, "writes: ", " left"},
     [EVENT_RELEASING] = {MARK_STEP, "begins to release", NULL},
     [EVENT_GAP] = {MARK_STEP, "checks the owner", NULL},
