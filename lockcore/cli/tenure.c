@@ -49,42 +49,53 @@ static int give_up(const cli_tenure *self, lockcore_status status, int64_t wait_
         return CLI_EXIT_BUSY;
     }
     if (status == LOCKCORE_PENDING) {
-        cli_complain("Redis did not answer the request for '%s'", self->name);
+        cli_complain("Redis did not answer the request for '%s' in time", self->name);
         return CLI_EXIT_UNREACHABLE;
     }
+    lockcore_check(self->lock); /* for the cause */
     return cli_fail(status);
+}
+
+static lockcore_status join_line(cli_tenure *self, cli_events *events)
+{
+    cli_tenure_end(self);
+    self->lock = NULL;
+    return lockcore_request(self->client, &self->name, 1, cli_events_wake, events, &self->lock);
 }
 
 static int stand_in_line(cli_tenure *self, int64_t wait_ms, cli_events *events)
 {
     int64_t deadline = wait_ms == LOCKCORE_FOREVER ? CLOCK_NEVER : clock_after_ms(wait_ms);
     int64_t answer_deadline = clock_later(deadline, clock_after_ms(FIRST_ANSWER_MS));
-    for (;;) {
+    lockcore_status joined = join_line(self, events);
+    while (joined == LOCKCORE_OK) {
         lockcore_status status = lockcore_poll(self->lock);
-        if (status == LOCKCORE_OK)
+        if (status == LOCKCORE_OK && cli_tenure_review(self)) {
+            self->token = lockcore_token(self->lock);
             return 0;
-        int64_t until = status == LOCKCORE_PENDING ? answer_deadline : deadline;
-        if (status == LOCKCORE_DENIED || status == LOCKCORE_LOST || clock_now() >= until)
-            return give_up(self, status, wait_ms);
-        int number = cli_events_wait(events, until);
+        }
+        /* A grant that ran out before we saw it, as after a suspension, cost nothing yet. */
+        bool ran_out = status == LOCKCORE_OK || status == LOCKCORE_LOST;
+        int64_t until = ran_out || status == LOCKCORE_PENDING ? answer_deadline : deadline;
+        if (status == LOCKCORE_DENIED || clock_now() >= until)
+            return give_up(self, ran_out ? LOCKCORE_PENDING : status, wait_ms);
+        if (ran_out)
+            joined = join_line(self, events);
+        int number = cli_events_wait(events, ran_out ? 0 : until);
         if (cli_is_stop_signal(number))
             cli_suffer_signal(number, false);
         else if (number != 0 && number != SIGWINCH && number != SIGCHLD)
             return -number;
     }
+    return cli_fail(joined);
 }
 
 int cli_tenure_begin(cli_tenure *self, int64_t wait_ms, cli_events *events)
 {
     lockcore_status status = inherit(self);
-    if (status != LOCKCORE_BUSY)
-        return status == LOCKCORE_OK ? 0 : cli_fail(status);
-
-    status = lockcore_request(self->client, &self->name, 1, cli_events_wake, events, &self->lock);
-    int code = status == LOCKCORE_OK ? stand_in_line(self, wait_ms, events) : cli_fail(status);
-    if (code == 0)
-        self->token = lockcore_token(self->lock);
-    return code;
+    if (status == LOCKCORE_BUSY)
+        return stand_in_line(self, wait_ms, events);
+    return status == LOCKCORE_OK ? 0 : cli_fail(status);
 }
 
 static void review_own(cli_tenure *self)

@@ -93,7 +93,9 @@ bool lockcore_held(const lockcore_lock *lock);
  * Up to date when on_renewal runs. No I/O. Any thread may call. */
 int64_t lockcore_lease_left_ms(const lockcore_lock *lock);
 
-/* Asks Redis whether the hold still stands: OK, LOST, UNREACHABLE or DENIED. */
+/* Asks Redis whether the hold still stands: OK, LOST, UNREACHABLE or DENIED.
+ * For a request not yet granted it answers as lockcore_poll() does, and leaves the cause in
+ * lockcore_last_error(). */
 lockcore_status lockcore_check(lockcore_lock *lock);
 
 /* For event loops: joins the line for each name, in one write, and does not wait. The calling

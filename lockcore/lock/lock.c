@@ -334,6 +334,12 @@ lockcore_status lockcore_release(lockcore_lock *lock)
 lockcore_status lockcore_check(lockcore_lock *lock)
 {
     lockcore_status status = lockcore_poll(lock);
+    if (status == LOCKCORE_UNREACHABLE || status == LOCKCORE_DENIED) {
+        lc_enter(lock->client);
+        cause trouble = lock->client->trouble;
+        leave_and_flush(lock->client);
+        return lc_fail(status, trouble.text);
+    }
     if (status != LOCKCORE_OK)
         return lc_fail_plainly(status);
     /* A granted lock keeps its line and claim, whose key, serial and number never change. */

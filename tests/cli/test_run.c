@@ -148,6 +148,16 @@ START_TEST(takes_a_password_from_the_environment_and_never_shows_it)
 }
 END_TEST
 
+START_TEST(a_missing_right_ends_the_wait)
+{
+    rig_redis_do(cli_redis, "ACL SETUSER guest on >pass ~other:* +@all");
+    rig_result refused =
+        cli_shell("lockcore run --redis redis://guest:pass@${REDIS#redis://} job -- true");
+    ck_assert_int_eq(refused.status, 77);
+    ck_assert_msg(strstr(refused.errors, "NOPERM"), "%s", refused.errors);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("lockcore run");
@@ -163,5 +173,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, children_of_a_killed_command_do_not_outlast_the_lock);
     tcase_add_test(tests, a_command_that_exits_may_leave_a_daemon);
     tcase_add_test(tests, takes_a_password_from_the_environment_and_never_shows_it);
+    tcase_add_test(tests, a_missing_right_ends_the_wait);
     return suite;
 }
