@@ -87,7 +87,7 @@ fault_tally soak_tally(const soak_record *record, fault_kind kind)
 void soak_figures(const soak_record *record, soak_figure figures[SOAK_FIGURES])
 {
     int64_t carts = 0, replays = 0, cancels = 0, adjustments = 0;
-    int64_t sold_out = 0, turned_away = 0, unknown = 0;
+    int64_t sold_out = 0, turned_away = 0, unknown = 0, timed_out = 0;
     for (size_t i = 0; i < record->told.count; i++) {
         const history_entry *entry = &record->told.entries[i];
         told_outcome outcome = history_outcome(entry);
@@ -100,6 +100,7 @@ void soak_figures(const soak_record *record, soak_figure figures[SOAK_FIGURES])
         sold_out += entry->status == STATUS_OUT_OF_STOCK;
         turned_away += outcome == TOLD_REFUSED && entry->status != STATUS_OUT_OF_STOCK;
         unknown += outcome == TOLD_UNKNOWN;
+        timed_out += entry->status == 504;
     }
     const soak_figure all[SOAK_FIGURES] = {
         {"seconds", "seconds", (record->ended_at - record->began_at + NS_PER_S / 2) / NS_PER_S},
@@ -111,7 +112,8 @@ void soak_figures(const soak_record *record, soak_figure figures[SOAK_FIGURES])
         {"adjustments", "restocks and write-offs", adjustments},
         {"out_of_stock", "requests told out of stock", sold_out},
         {"turned_away", "requests turned away (503, or no connection)", turned_away},
-        {"unknown", "requests of unknown outcome (504, or no answer)", unknown},
+        {"unknown", "requests of unknown outcome", unknown},
+        {"told_504", "of them told so, with a 504", timed_out},
         {"lock_losses", "locks lost by instances 0 and 1", record->lock_losses},
         {"fence_refusals", "of their writes refused by the fence", record->fence_refusals},
     };

@@ -28,7 +28,7 @@ typedef struct {
 } soak_figure;
 
 enum {
-    SOAK_FIGURES = 12
+    SOAK_FIGURES = 13
 };
 
 /* What the run did, which shows whether the faults bit. */

@@ -4,7 +4,10 @@
 
 enum {
     CALM_MS = 200, /* selling goes undisturbed for this long before a round's first fault */
-    SPREAD_MS = 150
+    SPREAD_MS = 150,
+    /* Longer than an instance tries to learn what became of a commit, so that it must answer 504.
+     */
+    OUTAGE_MS = 1500
 };
 
 /* Freezes are the most common, since only some catch a holder between its read and its write. */
@@ -19,9 +22,10 @@ const fault_traits fault_kinds[FAULT_KINDS] = {
     [FAULT_LOCK_DELAY] = {"lock-link-delay", "lock link delayed", TARGET_LOCK_LINK, 2},
     [FAULT_LOCK_CUT] = {"lock-link-cut", "lock link cut", TARGET_LOCK_LINK, 2},
     [FAULT_STORE_KILL] = {"store-kill", "store killed", TARGET_STORE_SERVER, 1},
-    [FAULT_STORE_DROP] = {"store-link-drop", "store link lost messages", TARGET_STORE_LINK, 2},
+    [FAULT_STORE_DROP] = {"store-link-drop", "store link lost messages", TARGET_STORE_LINK, 1},
     [FAULT_STORE_DELAY] = {"store-link-delay", "store link delayed", TARGET_STORE_LINK, 2},
     [FAULT_STORE_CUT] = {"store-link-cut", "store link cut", TARGET_STORE_LINK, 2},
+    [FAULT_STORE_OUTAGE] = {"store-link-outage", "store link long silent", TARGET_STORE_LINK, 1},
 };
 
 schedule schedule_start(uint64_t seed, bool redis_store)
@@ -94,6 +98,10 @@ static bool deal(schedule *self, fault_round *round, fault_kind kind)
     int64_t least_ms = kind == FAULT_FREEZE ? SOAK_LEASE_MS * 3 / 2 : SOAK_LEASE_MS / 5;
     dealt->lasts_ms = random_between(&self->random, least_ms, SOAK_LEASE_MS * 5 / 2);
     dealt->delay_ms = random_between(&self->random, 1, dealt->lasts_ms);
+    if (kind == FAULT_STORE_OUTAGE) {
+        dealt->hits_replies = true;
+        dealt->lasts_ms = OUTAGE_MS;
+    }
     return true;
 }
 

@@ -37,6 +37,7 @@ typedef enum {
     FAULT_STORE_DROP,
     FAULT_STORE_DELAY,
     FAULT_STORE_CUT,
+    FAULT_STORE_OUTAGE,
     FAULT_KINDS
 } fault_kind;
 

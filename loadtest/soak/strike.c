@@ -108,7 +108,7 @@ static void strike_link(rig_proxy *link, rig_harm harm, const fault *what)
 
 static rig_harm harm_of(fault_kind kind)
 {
-    if (kind == FAULT_LOCK_DROP || kind == FAULT_STORE_DROP)
+    if (kind == FAULT_LOCK_DROP || kind == FAULT_STORE_DROP || kind == FAULT_STORE_OUTAGE)
         return RIG_DROP;
     return kind == FAULT_LOCK_DELAY || kind == FAULT_STORE_DELAY ? RIG_DELAY : RIG_CUT;
 }
