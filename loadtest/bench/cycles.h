@@ -31,7 +31,7 @@ typedef struct {
 /* For lockcore and the bare loop, in forked processes. False if a worker failed. */
 bool bench_cycle_in_c(bench_cycles *run, cause *why);
 
-/* For redis-semaphore, through scripts/bench-peer/driver.js. False too if that is not installed. */
+/* For redis-semaphore, through peer/driver.js. False too if that is not installed. */
 bool bench_cycle_in_node(bench_cycles *run, cause *why);
 
 /* Sleeps through the window, so as to take no time from the workers, and waits for their end. */

@@ -1,5 +1,5 @@
 // @ts-check
-// One process of a `stocklock bench` run on redis-semaphore. It mirrors loadtest/bench/cycles.c,
+// One process of a `stocklock bench` run on redis-semaphore. It mirrors ../cycles.c,
 // with async tasks for threads. The one argument is a Plan as JSON. It prints "ready", waits for
 // the start file, cycles, and prints a Report as JSON.
 "use strict";
