@@ -31,7 +31,7 @@ static atomic_bool interrupted;
 
 static soak_options parse(int argc, char **argv)
 {
-    soak_options wanted = {.plan = {.seed = -1, .buyers = 256, .resume_ms = 10000}};
+    soak_options wanted = {.plan = {.seed = -1, .buyers = 512, .resume_ms = 10000}};
     soak_plan *plan = &wanted.plan;
     const char *lock = "on", *store = "sqlite";
     const flag flags[] = {

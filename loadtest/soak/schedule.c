@@ -108,8 +108,8 @@ static bool deal(schedule *self, fault_round *round, fault_kind kind)
 fault_round schedule_next(schedule *self)
 {
     fault_round round = {0};
-    size_t wanted = 1 + pick(self, MOST_FAULTS_A_ROUND + 1);
-    while (round.count < wanted && round.count < MOST_FAULTS_A_ROUND) {
+    size_t wanted = 2 + pick(self, MOST_FAULTS_A_ROUND - 1);
+    while (round.count < wanted) {
         if (self->cards_left == 0)
             shuffle_new_deck(self);
         if (!deal(self, &round, self->deck[self->cards_left - 1]))
