@@ -9,8 +9,10 @@
 #include "loadtest/rig/http.h"
 
 enum {
-    /* Longer than in C: the peer's code is compiled while it runs. */
-    WARM_UP_MS = 600
+    /* Longer than in C: the peer's code is compiled while it runs, and takes longest to reach its
+     * pace where processes mostly wait for each other. */
+    WARM_UP_MS = 1000,
+    CONTENDED_WARM_UP_MS = 3000
 };
 
 static const char *driver_path(const bench_cycles *run)
@@ -92,7 +94,7 @@ bool bench_cycle_in_node(bench_cycles *run, cause *why)
     for (int i = 0; i < count; i++)
         rig_await_text(processes[i], "ready");
 
-    int64_t timed_from = clock_after_ms(WARM_UP_MS);
+    int64_t timed_from = clock_after_ms(run->trial->one_lock ? CONTENDED_WARM_UP_MS : WARM_UP_MS);
     rig_write_file(r, "start", rig_format(r, "%.3f\n", (double)timed_from / NS_PER_MS));
     bool ended_well = bench_await_workers(run, processes, count, timed_from, why);
     for (int i = 0; ended_well && i < count; i++)
