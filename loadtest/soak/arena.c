@@ -22,6 +22,15 @@ static void start_lock_server(arena *self)
                      "SENTINEL SET " RIG_SENTINEL_MASTER " down-after-milliseconds 60000");
 }
 
+/* Frequent rewrites of its log keep a restart short when the store has grown. */
+static rig_redis *start_store(rig *r)
+{
+    return rig_redis_start(
+        r, &(rig_redis_options){.durable = true,
+                                .arguments = RIG_LIST("--auto-aof-rewrite-min-size", "8mb",
+                                                      "--auto-aof-rewrite-percentage", "30")});
+}
+
 static void seat_instance(arena *self, int number)
 {
     arena_seat *seat = &self->seats[number];
@@ -42,15 +51,15 @@ arena *arena_start(rig *r, const char *lock, bool redis_store)
     arena *self = rig_allocate(r, sizeof *self);
     self->rig = r;
     start_lock_server(self);
+    self->store = redis_store ? start_store(r) : NULL;
     const rig_shop_options options = {
         .instances = -1,
         .lock = lock,
         .redis_url = self->lock_group->url,
-        .redis_store = redis_store,
+        .store = redis_store ? rig_redis_url(self->store) : NULL,
         .flags = RIG_LIST("--lease-ms", rig_format(r, "%d", SOAK_LEASE_MS), "--wait-ms",
                           rig_format(r, "%d", WAIT_MS), "--work-ms", rig_format(r, "%d", WORK_MS))};
     self->shop = rig_shop_start(r, &options);
-    self->store = self->shop->store_redis;
     for (int i = 0; i < SOAK_INSTANCES; i++)
         seat_instance(self, i);
     return self;

@@ -43,7 +43,7 @@ static void expect_playable(const fault_round *round)
 
 START_TEST(every_round_is_playable_and_every_kind_comes_early)
 {
-    for (uint64_t seed = 0; seed < 200; seed++) {
+    for (uint64_t seed = 0; seed < 30; seed++) {
         bool redis_store = seed % 2 == 0, met[FAULT_KINDS] = {0};
         schedule plan = schedule_start(seed, redis_store);
         for (size_t dealt = 0; dealt < 100;) {

@@ -22,7 +22,7 @@ static soak_record long_run(rig *r)
     schedule plan = schedule_start(1, true);
     while (record.fault_count < FAULTS) {
         fault_round round = schedule_next(&plan);
-        int64_t at = record.ended_at / (FAULTS + 10) * record.fault_count;
+        int64_t at = record.ended_at / (FAULTS + 10) * (int64_t)record.fault_count;
         for (const fault *each = round.faults; each < round.faults + round.count; each++)
             record.faults[record.fault_count++] =
                 (soak_fault){{*each, at, at + each->lasts_ms * NS_PER_MS}, each->after_ms};
