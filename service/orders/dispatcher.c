@@ -26,6 +26,7 @@ struct dispatcher {
     operation *inbox;
     bool has_news;
     bool stopping;
+    bool asleep; /* others may then read the list */
 };
 
 static void wake(dispatcher *self, operation *arrival, bool stop)
@@ -34,10 +35,12 @@ static void wake(dispatcher *self, operation *arrival, bool stop)
     if (arrival != NULL)
         DL_APPEND(self->inbox, arrival);
     self->stopping |= stop;
-    bool knew = self->has_news;
-    self->has_news = true;
+    /* The grant that such an arrival needs will wake the thread anyway. */
+    bool can_wait = arrival != NULL && self->asleep && waitlist_awaits_all(&self->list, arrival);
+    bool must_wake = self->asleep && !self->has_news && !can_wait;
+    self->has_news |= !can_wait;
     pthread_mutex_unlock(&self->mutex);
-    if (!knew)
+    if (must_wake)
         pthread_cond_signal(&self->woken);
 }
 
@@ -50,8 +53,10 @@ static void on_lock_change(void *context)
 static bool await_news(dispatcher *self, int64_t until)
 {
     pthread_mutex_lock(&self->mutex);
+    self->asleep = true;
     while (!self->has_news && !(self->stopping && self->list.items == NULL) && clock_now() < until)
         clock_wait(&self->woken, &self->mutex, until);
+    self->asleep = false;
     operation *arrivals = self->inbox;
     bool stop = self->stopping && arrivals == NULL && self->list.items == NULL;
     self->inbox = NULL;

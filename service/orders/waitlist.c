@@ -15,6 +15,16 @@ waiting_item *waitlist_find(const waitlist *self, const char *sku)
     return item;
 }
 
+bool waitlist_awaits_all(const waitlist *self, const operation *op)
+{
+    for (size_t i = 0; i < operation_item_count(op); i++) {
+        const waiting_item *item = waitlist_find(self, operation_sku(op, i));
+        if (item == NULL || item->state == ITEM_UNASKED || item->state == ITEM_HELD)
+            return false;
+    }
+    return true;
+}
+
 static waiting_item *find_or_add(waitlist *self, const char *sku)
 {
     waiting_item *item = waitlist_find(self, sku);

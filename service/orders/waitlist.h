@@ -65,6 +65,10 @@ bool waitlist_add(waitlist *self, operation *op);
 void waitlist_remove(waitlist *self, waiter *leaving);
 
 waiting_item *waitlist_find(const waitlist *self, const char *sku);
+
+/* Whether every item of `op` has been asked for and is not held yet. */
+bool waitlist_awaits_all(const waitlist *self, const operation *op);
+
 void waitlist_report(waiting_item *item, item_state state, int64_t now);
 
 /* Marks every waiter and item with its plan. Returns when to plan again if nothing changes. */
