@@ -140,7 +140,6 @@ void orders_submit(orders *self, operation *op)
         return;
     switch (op->kind) {
     case OPERATION_ORDER:
-        op->order.id = order_id_make();
         operation_merge_lines(op);
         submit_change(self, op);
         break;

@@ -89,12 +89,15 @@ free_holds:
     free(storage);
 }
 
-static void record_tokens(batch *work, guard_hold *const *holds)
+/* Ids made this late reach the store nearly in order, so that its index only grows at the end. */
+static void stamp_orders(batch *work, guard_hold *const *holds)
 {
     for (size_t i = 0; i < work->count; i++) {
         operation *op = work->verdicts[i].op;
-        if (op->kind == OPERATION_ORDER)
-            op->order.token = guard_token(holds[batch_row_of(work, op->order.lines[0].sku)]);
+        if (op->kind != OPERATION_ORDER)
+            continue;
+        op->order.id = order_id_make();
+        op->order.token = guard_token(holds[batch_row_of(work, op->order.lines[0].sku)]);
     }
 }
 
@@ -113,7 +116,7 @@ void place_batch(desk *shop, batch *work, guard_hold **holds, const bool *keep)
 {
     int64_t locked_at = clock_now();
     stage_point("locked", (int64_t)guard_token(holds[0]));
-    record_tokens(work, holds);
+    stamp_orders(work, holds);
 
     deduct_stock(shop, work);
 

@@ -6,7 +6,7 @@
 #include "common/clock.h"
 #include "service/store/sqlite/sqlite_store.h"
 
-#define CHECKPOINT_AT_PAGES 2000
+#define CHECKPOINT_AT_PAGES 4000
 
 /* While a reader keeps the log from starting over, try again only this often. */
 #define RETRY_EVERY_PAGES 100

@@ -67,6 +67,9 @@ static int note_wal(void *is_wal, int count, char **values, char **names)
 /* When several processes ask at once, SQLite says BUSY without calling the busy handler. */
 static store_status switch_to_wal(sql_connection *connection, cause *why)
 {
+    /* A commit logs every page that it touches whole, and most hold only a row or two of it. This
+     * has no effect on a file that exists. */
+    sql_exec(connection, "PRAGMA page_size = 2048");
     bool is_wal = false;
     int code;
     int tries = 0;

@@ -65,6 +65,8 @@ store_status sqlite_backend_open(const store_options *options, backend **out, ca
         cause_set(why, "\"%s\" could lose orders: give a plain file name or a Redis URL", path);
         return STORE_UNAVAILABLE;
     }
+    /* Counting memory takes a process-wide mutex for every allocation. Too late does no harm. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     sqlite_store *self = calloc(1, sizeof *self);
     if (self == NULL)
         return store_out_of_memory(why);
