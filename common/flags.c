@@ -77,6 +77,29 @@ static void assign(const flag_set *set, const flag *target, const char *label, c
         assign_switch(set, target, label, text);
 }
 
+char *flags_trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    for (size_t end = strlen(text); end > 0 && isspace((unsigned char)text[end - 1]); end--)
+        text[end - 1] = '\0';
+    return text;
+}
+
+const char *flags_token(const flag_set *set, const char *variable)
+{
+    char *token = getenv(variable);
+    if (token == NULL || *token == '\0')
+        return NULL;
+    token = flags_trim(token);
+    if (*token == '\0')
+        flags_refuse(set, "%s holds only blanks", variable);
+    for (const char *letter = token; *letter != '\0'; letter++)
+        if (!isgraph((unsigned char)*letter))
+            flags_refuse(set, "%s must be one word of printable ASCII", variable);
+    return token;
+}
+
 static void assign_from_environment(const flag_set *set, const flag *target)
 {
     char variable[LABEL_SIZE];
@@ -87,9 +110,7 @@ static void assign_from_environment(const flag_set *set, const flag *target)
     if (text == NULL)
         return;
     /* An env file saved with CRLF, or with a stray blank, means the same as a clean one. */
-    text += strspn(text, " \t");
-    for (size_t end = strlen(text); end > 0 && isspace((unsigned char)text[end - 1]); end--)
-        text[end - 1] = '\0';
+    text = flags_trim(text);
     if (*text != '\0')
         assign(set, target, variable, text);
 }

@@ -36,6 +36,13 @@ enum {
  * after a message that names the bad flag. */
 int flags_parse(const flag_set *set, int argc, char **argv);
 
+/* Drops the blanks and line ends around `text`, in place, and returns its new start. */
+char *flags_trim(char *text);
+
+/* The bearer token in an environment variable, trimmed; NULL if it is unset or empty. Refuses one
+ * that a header could not carry. */
+const char *flags_token(const flag_set *set, const char *variable);
+
 /* Prints "COMMAND: message" and where to find help, then exits with EXIT_USAGE. */
 _Noreturn void flags_refuse(const flag_set *set, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

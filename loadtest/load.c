@@ -1,5 +1,4 @@
 /* stocklock load: one sale against instances that somebody else runs. */
-#include <ctype.h>
 #include <event2/http.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,30 +8,10 @@
 #include "loadtest/options.h"
 #include "loadtest/sale/output.h"
 
-#define BLANKS " \t\r\n"
-
-static char *trimmed(rig *r, const char *text)
-{
-    char *copy = rig_format(r, "%s", text + strspn(text, BLANKS));
-    for (size_t end = strlen(copy); end > 0 && isspace((unsigned char)copy[end - 1]); end--)
-        copy[end - 1] = '\0';
-    return copy;
-}
-
-static const char *token_from_environment(rig *r, const flag_set *set)
-{
-    const char *given = getenv("STOCKLOCK_TOKEN");
-    const char *token = trimmed(r, given != NULL ? given : "");
-    for (const char *letter = token; *letter != '\0'; letter++)
-        if (!isgraph((unsigned char)*letter))
-            flags_refuse(set, "STOCKLOCK_TOKEN must be one word of printable ASCII");
-    return *token != '\0' ? token : NULL;
-}
-
 /* A refused URL is never repeated, since it may hold a password. */
 static const char *base_url(rig *r, const flag_set *set, const char *typed)
 {
-    typed = trimmed(r, typed);
+    typed = flags_trim(rig_format(r, "%s", typed));
     char *url = rig_format(r, "%s%s", strstr(typed, "://") != NULL ? "" : "http://", typed);
     if (strncasecmp(url, "http://", 7) != 0)
         flags_refuse(set, "a URL must start with http://; give the address behind any TLS proxy");
@@ -104,7 +83,7 @@ int load_main(int argc, char **argv)
         plan.stock = plan.stock != SALE_KEEP_STOCK ? plan.stock : DEFAULT_STOCK;
     }
 
-    sale_result result = load(r, urls, count, token_from_environment(r, &set), &plan);
+    sale_result result = load(r, urls, count, flags_token(&set, "STOCKLOCK_TOKEN"), &plan);
     if (json)
         print_json(sale_as_json(&result));
     else

@@ -1,8 +1,6 @@
 #include "service/config.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stddef.h>
 
 #include "common/flags.h"
 #include "service/guards/mode.h"
@@ -14,23 +12,6 @@ static const char ABOUT[] =
     "sell from one stock. Each option is also a variable: STOCKLOCK_WAIT_MS for --wait-ms.\n"
     "With STOCKLOCK_TOKEN set, requests need 'Authorization: Bearer TOKEN'. An address other\n"
     "than loopback needs that token, or --no-auth.";
-
-/* Blanks around the token are dropped: a header cannot carry them, and secret files end in one. */
-static const char *token_from_environment(const flag_set *set)
-{
-    char *token = getenv("STOCKLOCK_TOKEN");
-    if (token == NULL || *token == '\0')
-        return NULL;
-    token += strspn(token, " \t\r\n");
-    for (size_t end = strlen(token); end > 0 && isspace((unsigned char)token[end - 1]); end--)
-        token[end - 1] = '\0';
-    if (*token == '\0')
-        flags_refuse(set, "STOCKLOCK_TOKEN holds only blanks");
-    for (const char *letter = token; *letter != '\0'; letter++)
-        if (!isgraph((unsigned char)*letter))
-            flags_refuse(set, "STOCKLOCK_TOKEN must be one word of printable ASCII");
-    return token;
-}
 
 config config_parse(int argc, char **argv)
 {
@@ -70,7 +51,7 @@ config config_parse(int argc, char **argv)
          .number = &parsed.idle_ms, .min = 100, .max = HOUR_MS},
         {"risk-losing-orders", NULL, "accept a Redis store that can evict or does not sync",
          .on = &parsed.risk_losing_orders},
-        {"no-auth", NULL, "serve any address without a token", .on = &parsed.no_auth},
+        {"no-auth", NULL, "go without a token beyond loopback", .on = &parsed.no_auth},
         {"stage", "SOCKET", "for 'stocklock matrix': stop at named points", .text = &parsed.stage,
          .not_from_environment = true},
         {"stage-nested", NULL, "for 'stocklock matrix': v1 to v4 lock twice",
@@ -85,6 +66,6 @@ config config_parse(int argc, char **argv)
         flags_refuse(&set, "--lock takes one of " GUARD_MODE_NAMES ", not '%s'", parsed.lock);
     if (*parsed.store == '\0')
         flags_refuse(&set, "--store needs a file name or a Redis URL");
-    parsed.token = token_from_environment(&set);
+    parsed.token = flags_token(&set, "STOCKLOCK_TOKEN");
     return parsed;
 }
