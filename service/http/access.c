@@ -11,9 +11,11 @@ bool access_policy_choose(const config *settings, const listen_address *address,
     *out = (access_policy){.token = settings->token, .own_host = address->host};
     if (settings->token != NULL) {
         out->kind = ACCESS_TOKEN;
+    } else if (listen_address_is_loopback(address)) {
+        out->kind = ACCESS_LOOPBACK;
     } else if (settings->no_auth) {
         out->kind = ACCESS_OPEN;
-    } else if (!listen_address_is_loopback(address)) {
+    } else {
         cause_set(why,
                   "--listen %s is open to other machines: set STOCKLOCK_TOKEN, or pass --no-auth "
                   "if something in front checks who calls",

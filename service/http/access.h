@@ -9,7 +9,7 @@
 typedef enum {
     ACCESS_LOOPBACK, /* programs on this machine, but no web page in its browser */
     ACCESS_TOKEN,    /* whoever has the token, which no foreign page can make a browser send */
-    ACCESS_OPEN      /* --no-auth: any program, but still no web page */
+    ACCESS_OPEN      /* --no-auth beyond loopback: any program, but still no web page */
 } access_kind;
 
 typedef struct {

@@ -2,10 +2,10 @@
 #include "service/http/access.h"
 #include "tests/http/raw.h"
 
-static int order_with(rig_instance *instance, const char *const *headers)
+static int order_with(rig_instance *instance, const char *const *sent)
 {
     return rig_http(instance->rig,
-                    (rig_request){"POST", instance->url, "/orders", RAW_WIDGET, headers})
+                    (rig_request){"POST", instance->url, "/orders", RAW_WIDGET, sent})
         ->status;
 }
 
@@ -32,9 +32,31 @@ static void assert_web_pages_are_refused(rig_instance *instance)
         order_with(instance, RIG_LIST("Host: localhost:1", "Origin: http://localhost:1")), 201);
 }
 
+/* An instance on `host`, to be called over loopback. `flag` and `variable` may be NULL. */
+static rig_instance *listen_on(const char *host, const char *flag, const char *variable)
+{
+    rig_shop *shop = raw_shop(NULL, NULL);
+    rig *r = shop->rig;
+    rig_process *process =
+        rig_spawn(r,
+                  RIG_LIST("stocklockd", "--listen", rig_format(r, "%s:0", host), "--redis",
+                           shop->redis_url, "--store", shop->store, flag),
+                  RIG_LIST(variable));
+    const char *announced = rig_format(r, "listening on http://%s:", host);
+    ck_assert(rig_await_text(process, announced));
+    const char *port = strstr(rig_errors(process), announced) + strlen(announced);
+    rig_instance *instance = rig_allocate(r, sizeof *instance);
+    *instance =
+        (rig_instance){.rig = r,
+                       .url = rig_format(r, "http://%s:%.*s", *host == '[' ? host : "127.0.0.1",
+                                         (int)strcspn(port, "\n"), port)};
+    return instance;
+}
+
 START_TEST(loopback_serves_programs_but_no_web_page)
 {
-    rig_instance *instance = raw_shop(NULL, NULL)->instances[0];
+    rig_instance *instance =
+        listen_on(_i == 1 ? "[::1]" : "127.0.0.1", _i == 2 ? "--no-auth" : NULL, NULL);
     assert_web_pages_are_refused(instance);
     const char *const foreign[] = {"Host: rebound.example:8080", "Host: localhost.example",
                                    "Host: 127.0.0.1.example", "Host: notlocalhost",
@@ -50,9 +72,18 @@ END_TEST
 
 START_TEST(no_auth_serves_any_host_but_still_no_web_page)
 {
-    rig_instance *instance = raw_shop(RIG_LIST("--no-auth"), NULL)->instances[0];
+    rig_instance *instance = listen_on("0.0.0.0", "--no-auth", NULL);
     assert_web_pages_are_refused(instance);
     ck_assert_int_eq(order_with(instance, RIG_LIST("Host: balancer:8080")), 201);
+}
+END_TEST
+
+START_TEST(every_address_is_served_with_a_token)
+{
+    rig_instance *instance = listen_on("0.0.0.0", NULL, "STOCKLOCK_TOKEN=s3cret");
+    ck_assert_int_eq(order_with(instance, NULL), 401);
+    ck_assert_int_eq(order_with(instance, RIG_LIST("Authorization: Bearer s3cret", "Host: shop1")),
+                     201);
 }
 END_TEST
 
@@ -178,8 +209,9 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("http access");
     TCase *all = test_case(suite, "access");
-    tcase_add_test(all, loopback_serves_programs_but_no_web_page);
+    tcase_add_loop_test(all, loopback_serves_programs_but_no_web_page, 0, 3);
     tcase_add_test(all, no_auth_serves_any_host_but_still_no_web_page);
+    tcase_add_test(all, every_address_is_served_with_a_token);
     tcase_add_test(all, a_token_guards_all_but_the_probes);
     tcase_add_test(all, a_start_that_cannot_work_names_the_flag);
     tcase_add_test(all, only_loopback_may_go_without_a_token_or_no_auth);
