@@ -148,11 +148,12 @@ static enum MHD_Result send_reply(client *self)
     return wire_send_reply(self->connection, &self->exchange.reply, self->all->stopping);
 }
 
-static enum MHD_Result on_head(client *self, const char *method, const char *version)
+static enum MHD_Result on_head(client *self, const char *method, const char *decoded_path,
+                               const char *version)
 {
     exchange *current = &self->exchange;
     request_head head = {.method = method, .target = self->target, .version = version};
-    wire_read_headers(self->connection, &head.headers);
+    wire_read_headers(self->connection, decoded_path, &head);
     self->state = READING_BODY;
     if (request_read_head(&current->request, &head, self->all->policy))
         return MHD_YES;
@@ -186,13 +187,13 @@ static enum MHD_Result on_progress(void *unused, struct MHD_Connection *connecti
                                    const char *version, const char *bytes, size_t *length,
                                    void **owner)
 {
-    (void)unused, (void)connection, (void)decoded_path;
+    (void)unused, (void)connection;
     client *self = *owner;
     if (self == NULL || self->target == NULL)
         return MHD_NO;
     switch (self->state) {
     case READING_HEAD:
-        return on_head(self, method, version);
+        return on_head(self, method, decoded_path, version);
     case READING_BODY:
         return *length > 0 ? on_body(self, bytes, length) : on_end(self);
     case ANSWERED:

@@ -88,6 +88,8 @@ bool headers_check(const headers *self, const char *version, uint64_t *body_leng
                            "there are too many headers, or the cookies are too large");
     if (self->folded)
         return problem_malformed(refusal, "a header is folded over two lines");
+    if (self->cut_short)
+        return problem_malformed(refusal, "the request line or a header holds a NUL byte");
     if (self->bad_name != NULL)
         return problem_malformed(refusal, "'%.60s' is not a header name", self->bad_name);
     if (self->repeated != NULL)

@@ -30,9 +30,10 @@ typedef struct {
     const char *bad_name;
 
     /* The caller sets these. */
-    size_t size;  /* of the request line and all headers */
-    bool crowded; /* they leave no room for a reply */
-    bool folded;  /* one goes on in the next line */
+    size_t size;    /* of the request line and all headers */
+    bool crowded;   /* they leave no room for a reply */
+    bool folded;    /* one goes on in the next line */
+    bool cut_short; /* by a NUL, in one of them or in the request line */
 } headers;
 
 void headers_add(headers *self, const char *name, const char *value);

@@ -30,11 +30,47 @@ static enum MHD_Result add_pool_use(void *context, enum MHD_ValueKind kind, cons
     return MHD_YES;
 }
 
-void wire_read_headers(struct MHD_Connection *connection, headers *out)
+static size_t count_visible(const char *bytes, size_t length)
 {
+    size_t count = 0;
+    for (size_t i = 0; i < length; i++)
+        count += (unsigned char)bytes[i] > ' ';
+    return count;
+}
+
+static enum MHD_Result add_visible(void *context, enum MHD_ValueKind kind, const char *name,
+                                   const char *value)
+{
+    (void)kind;
+    size_t *count = context;
+    *count += count_visible(name, strlen(name)) + count_visible(value, strlen(value));
+    return MHD_YES;
+}
+
+/* libmicrohttpd 0.9 splits the head in place with NULs, so one that the client sent hides the rest
+ * of its field. Then the head has more bytes than the fields show. Version 1 refuses it itself. */
+static bool hides_bytes(struct MHD_Connection *connection, const char *decoded_path,
+                        const request_head *head)
+{
+    size_t before_target = (size_t)(decoded_path - head->method);
+    size_t after_target = before_target + strlen(head->target);
+    if (MHD_VERSION >= 0x01000000 || after_target > head->headers.size)
+        return false;
+    size_t shown = strlen(head->method) + strlen(head->version);
+    MHD_get_connection_values(connection, MHD_HEADER_KIND, add_visible, &shown);
+    return shown <
+           count_visible(head->method, before_target) +
+               count_visible(head->method + after_target, head->headers.size - after_target);
+}
+
+void wire_read_headers(struct MHD_Connection *connection, const char *decoded_path,
+                       request_head *head)
+{
+    headers *out = &head->headers;
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, out);
     out->size =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
+    out->cut_short = hides_bytes(connection, decoded_path, head);
 
     /* Otherwise an order could be placed with no room left to say so. */
     size_t used = out->size;

@@ -11,8 +11,10 @@
  * of its cookies, an entry for each header, cookie and parameter, and then the reply's head. */
 #define WIRE_POOL_SIZE (HEAD_MAX + 4096)
 
-/* `out` points into the connection until the handler returns. */
-void wire_read_headers(struct MHD_Connection *connection, headers *out);
+/* Fills head->headers, which point into the connection until the handler returns. The method, the
+ * version and `decoded_path` must be the very pointers that the handler got. */
+void wire_read_headers(struct MHD_Connection *connection, const char *decoded_path,
+                       request_head *head);
 
 size_t wire_body_length(const reply *answer);
 

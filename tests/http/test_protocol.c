@@ -168,6 +168,41 @@ START_TEST(exactly_128_ready_sockets_do_not_stall_it)
 }
 END_TEST
 
+/* '~' stands for the NUL. Newer versions of libmicrohttpd refuse each of these themselves. */
+START_TEST(a_nul_cuts_no_path_or_header_short)
+{
+    const char *const requests[] = {
+        "PUT /stock/widget~2 HTTP/1.1\r\nHost: localhost\r\nContent-Length: 14\r\n\r\n"
+        "{\"quantity\":1}",
+        "POST~x /orders HTTP/1.1\r\nHost: localhost\r\nContent-Length: 16\r\n\r\n" RAW_WIDGET,
+        RAW_POST "Idempotency-Key: a~b\r\nContent-Length: 16\r\n\r\n" RAW_WIDGET,
+        RAW_POST "Content-Length: 16\r\nIdempotency-Key: a~b\r\n\r\n" RAW_WIDGET,
+        RAW_POST "Content-Length: 16\r\n~Idempotency-Key: a\r\n" RAW_WIDGET,
+    };
+    for (size_t i = 0; i < sizeof requests / sizeof *requests; i++) {
+        char *bytes = rig_format(r, "%s", requests[i]);
+        *strchr(bytes, '~') = '\0';
+        int socket = raw_connect(instance);
+        send(socket, bytes, strlen(requests[i]), MSG_NOSIGNAL);
+        ck_assert_msg(raw_read(socket).status == 400, "not refused: %s", requests[i]);
+    }
+    ck_assert_int_eq(raw_available(instance), 100);
+}
+END_TEST
+
+START_TEST(a_head_typed_by_hand_is_served)
+{
+    const char *const requests[] = {
+        "GET /stock/w%69dget HTTP/1.1\nHost:localhost\nX-Empty:\nX-Blank: \t \n\n",
+        "\r\nGET /stock?limit=1&after=%61 HTTP/1.1\r\nHost: \t localhost \r\nCookie: a=b; "
+        "c\r\n\r\n",
+        "GET /healthz HTTP/1.0\n\n",
+    };
+    for (size_t i = 0; i < sizeof requests / sizeof *requests; i++)
+        ck_assert_msg(raw_call(instance, requests[i]).status == 200, "refused: %s", requests[i]);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("http protocol");
@@ -181,5 +216,7 @@ Suite *test_suite(void)
     tcase_add_test(all, headers_fit_up_to_their_limit);
     tcase_add_test(all, no_order_is_placed_without_room_for_its_reply);
     tcase_add_test(all, exactly_128_ready_sockets_do_not_stall_it);
+    tcase_add_test(all, a_nul_cuts_no_path_or_header_short);
+    tcase_add_test(all, a_head_typed_by_hand_is_served);
     return suite;
 }
