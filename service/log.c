@@ -3,24 +3,23 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "common/clock.h"
 
 enum {
     MESSAGE_MAX = 768,
-    WARNINGS_A_SECOND = 5
+    WARNINGS_A_SECOND = 5,
+    WARNINGS_REMEMBERED = 16,
+    REPEAT_AFTER_S = 10
 };
 
-__attribute__((format(printf, 3, 0))) static void
-write_line(const char *level, unsigned long left_out, const char *format, va_list arguments)
+static void write_line(const char *level, unsigned long left_out, const char *message)
 {
-    char message[MESSAGE_MAX];
-    vsnprintf(message, sizeof message, format, arguments);
-
     char escaped[4 * MESSAGE_MAX];
     char *end = escaped;
-    for (const unsigned char *byte = (unsigned char *)message; *byte != '\0'; byte++) {
+    for (const unsigned char *byte = (const unsigned char *)message; *byte != '\0'; byte++) {
         if (*byte < 0x20 || *byte == 0x7f)
             end += sprintf(end, "\\x%02x", *byte);
         else
@@ -44,41 +43,58 @@ write_line(const char *level, unsigned long left_out, const char *format, va_lis
 
 void log_info(const char *format, ...)
 {
+    char message[MESSAGE_MAX];
     va_list arguments;
     va_start(arguments, format);
-    write_line("info", 0, format, arguments);
+    vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    write_line("info", 0, message);
 }
 
-/* Whether a warning may be written now; if so, *left_out is how many before it were not. */
-static bool admit_warning(unsigned long *left_out)
-{
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    static int64_t second_ends_at;
-    static int written;
-    static unsigned long dropped;
+/* The warnings written last: a ring, in which `written` counts on. */
+static struct {
+    pthread_mutex_t mutex;
+    struct {
+        char message[MESSAGE_MAX];
+        int64_t at;
+    } ring[WARNINGS_REMEMBERED];
+    size_t written;
+    unsigned long left_out;
+} recent = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
-    int64_t now = clock_now();
-    pthread_mutex_lock(&mutex);
-    if (now >= second_ends_at) {
-        second_ends_at = now + NS_PER_S;
-        written = 0;
+/* An outage repeats one message, which must neither fill the log nor crowd out the others. */
+static bool is_worth_writing(const char *message, int64_t now)
+{
+    for (size_t age = 1; age <= recent.written && age <= WARNINGS_REMEMBERED; age++) {
+        size_t place = (recent.written - age) % WARNINGS_REMEMBERED;
+        int64_t since = now - recent.ring[place].at;
+        if (age == WARNINGS_A_SECOND && since < NS_PER_S)
+            return false;
+        if (since < REPEAT_AFTER_S * NS_PER_S && strcmp(recent.ring[place].message, message) == 0)
+            return false;
     }
-    bool admitted = written < WARNINGS_A_SECOND;
-    *left_out = dropped;
-    written += admitted;
-    dropped = admitted ? 0 : dropped + 1;
-    pthread_mutex_unlock(&mutex);
-    return admitted;
+    return true;
 }
 
 void log_warning(const char *format, ...)
 {
-    unsigned long left_out;
-    if (!admit_warning(&left_out))
-        return;
+    char message[MESSAGE_MAX];
     va_list arguments;
     va_start(arguments, format);
-    write_line("warning", left_out, format, arguments);
+    vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+
+    int64_t now = clock_now();
+    pthread_mutex_lock(&recent.mutex);
+    bool admitted = is_worth_writing(message, now);
+    unsigned long left_out = recent.left_out;
+    recent.left_out = admitted ? 0 : left_out + 1;
+    if (admitted) {
+        size_t place = recent.written++ % WARNINGS_REMEMBERED;
+        memcpy(recent.ring[place].message, message, strlen(message) + 1);
+        recent.ring[place].at = now;
+    }
+    pthread_mutex_unlock(&recent.mutex);
+    if (admitted)
+        write_line("warning", left_out, message);
 }

@@ -5,7 +5,8 @@
 
 void log_info(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* At most a few lines a second; what is left out is counted on the next line. */
+/* At most a few lines a second, and the same one only now and then. What is left out is counted on
+ * the next line. */
 void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

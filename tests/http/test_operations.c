@@ -70,7 +70,10 @@ static int log_awkwardly(void *unused)
     (void)unused;
     log_info("sku %s", "a\r\nforged\x1b[2J");
     for (int i = 0; i < 1000; i++)
-        log_warning("flood");
+        log_warning("again");
+    log_warning("news");
+    for (int i = 0; i < 1000; i++)
+        log_warning("flood %d", i);
     clock_sleep_ms(1001);
     log_warning("later");
     return 0;
@@ -82,6 +85,7 @@ START_TEST(the_log_can_be_neither_forged_nor_flooded)
     ck_assert_int_eq(rig_wait(child), 0);
     ASSERT_HOLDS(rig_errors(child), "Z info sku a\\x0d\\x0aforged\\x1b[2J\n");
     ASSERT_HOLDS(rig_errors(child), " earlier warnings left out)\n");
+    ASSERT_HOLDS(rig_errors(child), "warning news (999 earlier warnings left out)\n");
     ck_assert_uint_lt(strlen(rig_errors(child)), 2000);
 }
 END_TEST
