@@ -16,16 +16,28 @@ struct store {
     pthread_mutex_t full_audit;
 };
 
+/* Taken for a file, it would give each machine a store of its own, and each would sell the stock.
+ */
+static bool means_a_server(const char *location)
+{
+    return strcmp(location, "redis") == 0 || location[strcspn(location, ":/")] == ':';
+}
+
 store_status store_open(const store_options *options, store **out, cause *why)
 {
     *out = NULL;
+    bool is_url = strstr(options->location, "://") != NULL;
+    if (!is_url && means_a_server(options->location)) {
+        cause_set(why, "this is neither a URL nor a plain file name, and could lose orders: write "
+                       "redis://HOST:PORT for Redis, or ./NAME for a file");
+        return STORE_UNAVAILABLE;
+    }
     store *self = calloc(1, sizeof *self);
     if (self == NULL)
         return store_out_of_memory(why);
     /* A mistyped URL gets the URL parser's message, and does not become a file's name. */
-    store_status status = strstr(options->location, "://") != NULL
-                              ? redis_backend_open(options, &self->backend, why)
-                              : sqlite_backend_open(options, &self->backend, why);
+    store_status status = is_url ? redis_backend_open(options, &self->backend, why)
+                                 : sqlite_backend_open(options, &self->backend, why);
     if (status != STORE_OK) {
         free(self);
         return status;

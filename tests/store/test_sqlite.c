@@ -70,6 +70,13 @@ START_TEST(places_that_would_lose_orders_are_refused)
         why = books_refusal(&(store_options){.location = places[i]});
         ASSERT_CAUSE(why, "could lose orders");
     }
+    ck_assert_int_eq(chdir(rig_folder(b.rig)), 0);
+    const char *servers[] = {"redis", "localhost:6380", "me:secret@shop", "redis:/:secret@shop/0"};
+    for (size_t i = 0; i < sizeof servers / sizeof *servers; i++) {
+        why = books_refusal(&(store_options){.location = servers[i]});
+        ASSERT_CAUSE(why, "redis://");
+        ck_assert_ptr_null(strstr(why.text, "secret"));
+    }
     why = books_refusal(&(store_options){.location = rig_path(b.rig, "missing/shop.db")});
     ASSERT_CAUSE(why, "missing/shop.db");
     ASSERT_CAUSE(why, "No such file");
