@@ -4,7 +4,8 @@
 #include "service/orders/workers.h"
 
 enum {
-    READINESS_MS = 1000
+    READINESS_MS = 1000,
+    LATEST_READ_MS = 1000
 };
 
 void query_lookups(desk *shop, operation *const *ops, size_t count)
@@ -19,9 +20,11 @@ void query_lookups(desk *shop, operation *const *ops, size_t count)
             lookups[view.lookup_count++] = (order_lookup){.order.id = ops[i]->order.id};
     }
 
+    /* Capped, or each group in the queue would wait its own turn for a store that is silent. */
+    int64_t deadline = clock_earlier(desk_store_deadline(shop, ops[0]->deadline),
+                                     ops[count - 1]->deadline + LATEST_READ_MS * NS_PER_MS);
     cause why;
-    bool read = store_read(shop->store, &view, desk_store_deadline(shop, ops[0]->deadline), &why) ==
-                STORE_OK;
+    bool read = store_read(shop->store, &view, deadline, &why) == STORE_OK;
 
     const stock_row *row = rows;
     const order_lookup *lookup = lookups;
