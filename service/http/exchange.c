@@ -46,6 +46,24 @@ static void visit_row(void *context, const stock_row *row)
     audit_add_row(&self->audit, &self->reply, row);
 }
 
+static void answer_read(exchange *self)
+{
+    operation *op = &self->request.op;
+    reply_with_outcome(&self->reply, &self->request);
+    store_page_free(&op->page);
+    size_t length = self->reply.body.length;
+    if (length <= BODY_MAX)
+        return;
+    if (atomic_fetch_add(&self->context->unread_page_bytes, length) < UNREAD_PAGES_MAX) {
+        self->unread_page_bytes = length;
+        return;
+    }
+    self->context->unread_page_bytes -= length;
+    op->outcome = OUTCOME_OVERLOADED;
+    cause_set(&op->why, "too many long pages are still being read; retry, or lower 'limit'");
+    reply_with_outcome(&self->reply, &self->request);
+}
+
 /* A read's reply may be long, so it is written here, off the event loop. A change's is written on
  * the loop, since this thread has the next batch to serve. */
 static void on_done(operation *op)
@@ -54,7 +72,7 @@ static void on_done(operation *op)
     if (op->kind == OPERATION_AUDIT)
         audit_finish(&self->audit, &self->reply, &self->request);
     else if (!self->request.match.route->changes)
-        reply_with_outcome(&self->reply, &self->request);
+        answer_read(self);
     self->on_answer(self->owner);
 }
 
@@ -63,6 +81,7 @@ void exchange_submit(exchange *self, exchange_context *context, void (*on_answer
 {
     self->on_answer = on_answer;
     self->owner = owner;
+    self->context = context;
     operation *op = &self->request.op;
     op->done = on_done;
     op->visit = visit_row;
@@ -90,6 +109,9 @@ void exchange_clear(exchange *self, exchange_context *context)
 {
     context->audits -= self->counts_as_audit;
     self->counts_as_audit = false;
+    if (self->unread_page_bytes > 0)
+        context->unread_page_bytes -= self->unread_page_bytes;
+    self->unread_page_bytes = 0;
     self->audit = (audit){0};
     request_clear(&self->request);
     reply_clear(&self->reply);

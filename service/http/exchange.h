@@ -7,12 +7,13 @@
 #include "service/http/metrics.h"
 #include "service/orders/orders.h"
 
-/* What the exchanges of one server share. It belongs to the server's thread. */
+/* What the exchanges of one server share. But for the atomic, it is the server's thread's. */
 typedef struct {
     const config *settings;
     orders *shop;
     http_statistics statistics;
     int audits;
+    atomic_size_t unread_page_bytes;
 } exchange_context;
 
 typedef struct {
@@ -20,6 +21,8 @@ typedef struct {
     reply reply;
     audit audit;
     bool counts_as_audit;
+    size_t unread_page_bytes; /* its share of the context's */
+    exchange_context *context;
     void (*on_answer)(void *owner);
     void *owner;
 } exchange;

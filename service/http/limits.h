@@ -18,4 +18,8 @@
 /* Audits of the whole shop, from request to last byte: each may keep a temporary file. */
 #define AUDITS_MAX 16
 
+/* Pages longer than BODY_MAX stay in memory until their clients have read them. Once they add up to
+ * this, more are refused. */
+#define UNREAD_PAGES_MAX (32 * 1024 * 1024)
+
 #endif

@@ -1,6 +1,7 @@
 /* Refusals are quick, memory is bounded, and the instance recovers by itself. */
 #include <poll.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "tests/http/raw.h"
@@ -209,6 +210,38 @@ START_TEST(descriptors_are_raised_and_some_kept_back)
 }
 END_TEST
 
+START_TEST(long_pages_that_nobody_reads_do_not_pile_up)
+{
+    rig_instance *instance = raw_shop(RIG_LIST("--wait-ms", "60000"), NULL)->instances[0];
+    rig *r = instance->rig;
+    const char *lines = "";
+    for (int i = 0; i < 100; i++) {
+        rig_put_stock(instance, rig_format(r, "%s%d", raw_repeat(r, "\\", 126), i), 1000);
+        lines = rig_format(r, "%s,{\"sku\":\"%s%d\"}", lines, raw_repeat(r, "\\\\", 126), i);
+    }
+    const char *cart = rig_format(r, "{\"items\":[%s]}", lines + 1);
+    rig_pending *carts[300];
+    for (int i = 0; i < 300; i++)
+        carts[i] = rig_call_start(instance, "POST", "/orders", cart);
+    for (int i = 0; i < 300; i++)
+        ck_assert_int_eq(rig_http_finish(carts[i])->status, 201);
+
+    /* Each page has 8 MB, which is more than the kernel takes off the instance's hands. */
+    const char *page = "GET /orders?limit=300 HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    int sockets[12], count = 0;
+    char start[sizeof "HTTP/1.1 200"] = "";
+    while (count < 12 && strcmp(start, "HTTP/1.1 503") != 0) {
+        sockets[count] = raw_start(instance, page);
+        recv(sockets[count++], start, sizeof start - 1, MSG_WAITALL);
+    }
+    ck_assert_str_eq(start, "HTTP/1.1 503");
+    ck_assert_int_gt(count, 3);
+    ck_assert_int_eq(rig_call(instance, "GET", "/stock", NULL)->status, 200);
+    close_all(sockets, count);
+    WAIT_UNTIL(rig_call(instance, "GET", "/orders?limit=10", NULL)->status == 200);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("http overload");
@@ -223,5 +256,6 @@ Suite *test_suite(void)
     tcase_add_test(all, with_no_descriptor_left_it_answers_503_and_goes_on_selling);
     tcase_add_test(all, unable_even_to_refuse_it_neither_spins_nor_wedges);
     tcase_add_test(all, descriptors_are_raised_and_some_kept_back);
+    tcase_add_test(all, long_pages_that_nobody_reads_do_not_pile_up);
     return suite;
 }
