@@ -46,4 +46,7 @@ bool guard_request(guard *self, guard_hold *const *holds, size_t count,
                    void (*on_change)(void *context), void *context, cause *why);
 lockcore_status guard_poll(const guard_hold *hold);
 
+/* True, with the cause, if a requested hold is not granted yet. */
+bool guard_still_waits(const guard_hold *hold, cause *why);
+
 #endif

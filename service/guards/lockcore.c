@@ -122,6 +122,21 @@ lockcore_status guard_poll(const guard_hold *hold)
     return lockcore_poll(hold->lock);
 }
 
+bool guard_still_waits(const guard_hold *hold, cause *why)
+{
+    lockcore_status status = lockcore_poll(hold->lock);
+    if (status == LOCKCORE_UNREACHABLE || status == LOCKCORE_DENIED)
+        status = lockcore_check(hold->lock);
+    if (status == LOCKCORE_BUSY)
+        cause_set(why, "the item stayed locked for longer than --wait-ms");
+    else if (status == LOCKCORE_UNREACHABLE || status == LOCKCORE_DENIED)
+        cause_set(why, "the lock server granted nothing within --wait-ms: %s",
+                  lockcore_last_error());
+    else if (status != LOCKCORE_OK)
+        cause_set(why, "the lock server granted nothing within --wait-ms");
+    return status != LOCKCORE_OK;
+}
+
 uint64_t guard_token(const guard_hold *hold)
 {
     return hold->lock != NULL ? lockcore_token(hold->lock) : 0;

@@ -34,8 +34,10 @@ clear_batch:
 
 void side_by_side_serve(desk *shop, operation *op)
 {
-    if (atomic_load(&op->abandoned) || clock_now() >= op->deadline) {
-        desk_refuse(shop, op, OUTCOME_OVERLOADED, "no thread came free in time");
+    bool abandoned = atomic_load(&op->abandoned);
+    if (abandoned || clock_now() >= op->deadline) {
+        desk_refuse(shop, op, OUTCOME_OVERLOADED,
+                    abandoned ? "the client hung up" : "no thread came free in time");
         return;
     }
     while (try_once(shop, op)) {
