@@ -10,12 +10,17 @@ enum {
     READ_FORMAT,
     ADD_CANCEL,
     ADD_LINE,
+    ADD_MANY_LINES,
     READ_ROW,
     ADD_ROW,
     CHANGE_ROW_AS_READ,
     CHANGE_ROW,
     STATEMENT_COUNT
 };
+
+#define LINE "(NULL, ?, ?, ?, ?)"
+#define FOUR(rows) rows ", " rows ", " rows ", " rows
+#define MANY_LINES 16
 
 /* The three that write a row take the same ?1 to ?4. */
 static const char *const statement_texts[STATEMENT_COUNT] = {
@@ -27,7 +32,9 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [READ_FORMAT] = "PRAGMA user_version",
     [ADD_CANCEL] = ("INSERT OR IGNORE INTO cancellations (order_id) "
                     "SELECT order_id FROM order_lines WHERE order_id = ?1 LIMIT 1"),
-    [ADD_LINE] = "INSERT INTO order_lines VALUES (NULL, ?1, ?2, ?3, ?4)",
+    [ADD_LINE] = ("INSERT INTO order_lines VALUES " LINE),
+    /* OR FAIL spares the statement a journal of its own; the caller rolls back anyway. */
+    [ADD_MANY_LINES] = ("INSERT OR FAIL INTO order_lines VALUES " FOUR(FOUR(LINE))),
     [READ_ROW] = "SELECT available, sold, supplied, version FROM stock WHERE sku = ?1",
     [ADD_ROW] = "INSERT OR IGNORE INTO stock VALUES (?1, ?2, ?3, ?4, 1)",
     [CHANGE_ROW_AS_READ] =
@@ -143,16 +150,26 @@ static int change_stock(sql_connection *writer, const store_commit *commit)
 
 static int add_orders(sql_connection *writer, const store_commit *commit)
 {
+    size_t unwritten = 0;
+    for (size_t i = 0; i < commit->order_count; i++)
+        unwritten += commit->orders[i].order->line_count;
+
     int code = SQLITE_OK;
-    sqlite3_stmt *statement = writer->statements[ADD_LINE];
+    int bound = 0;
     for (size_t i = 0; i < commit->order_count; i++) {
         const order_record *order = commit->orders[i].order;
-        sql_bind_id(statement, 1, &order->id);
-        sqlite3_bind_int64(statement, 2, (int64_t)order->token);
         for (size_t line = 0; line < order->line_count && code == SQLITE_OK; line++) {
-            sql_bind_text(statement, 3, order->lines[line].sku);
-            sqlite3_bind_int64(statement, 4, order->lines[line].quantity);
-            code = sql_run(statement);
+            bool many = unwritten >= MANY_LINES;
+            sqlite3_stmt *statement = writer->statements[many ? ADD_MANY_LINES : ADD_LINE];
+            sql_bind_id(statement, ++bound, &order->id);
+            sqlite3_bind_int64(statement, ++bound, (int64_t)order->token);
+            sql_bind_text(statement, ++bound, order->lines[line].sku);
+            sqlite3_bind_int64(statement, ++bound, order->lines[line].quantity);
+            if (bound == sqlite3_bind_parameter_count(statement)) {
+                code = sql_run(statement);
+                unwritten -= many ? MANY_LINES : 1;
+                bound = 0;
+            }
         }
     }
     return code != SQLITE_OK ? code : keys_add(writer->keys, commit->orders, commit->order_count);
