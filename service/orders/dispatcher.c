@@ -93,22 +93,17 @@ static void poll_locks(dispatcher *self, int64_t now)
 static void refuse(dispatcher *self, waiter *late)
 {
     operation *op = late->op;
-    operation_outcome outcome = OUTCOME_OVERLOADED;
-    const char *why = "its turn did not come within --wait-ms";
-    for (size_t i = 0; i < late->item_count; i++) {
+    bool abandoned = atomic_load(&op->abandoned);
+    op->outcome = OUTCOME_OVERLOADED;
+    cause_set(&op->why,
+              abandoned ? "the client hung up" : "its turn did not come within --wait-ms");
+    for (size_t i = 0; i < late->item_count && !abandoned; i++) {
         const waiting_item *item = late->items[i];
-        lockcore_status status =
-            item->state == ITEM_UNASKED ? LOCKCORE_OK : guard_poll(&item->hold);
-        if (status == LOCKCORE_OK)
-            continue;
-        outcome = OUTCOME_LOCK_TROUBLE;
-        why = status == LOCKCORE_BUSY     ? "the item stayed locked for longer than --wait-ms"
-              : status == LOCKCORE_DENIED ? "the lock server denied access"
-                                          : "the lock server granted nothing within --wait-ms: it "
-                                            "is unreachable, or cannot take writes";
+        if (item->state != ITEM_UNASKED && guard_still_waits(&item->hold, &op->why))
+            op->outcome = OUTCOME_LOCK_TROUBLE;
     }
     waitlist_remove(&self->list, late);
-    desk_refuse(self->shop, op, outcome, why);
+    desk_answer(self->shop, op);
 }
 
 static void refuse_the_late(dispatcher *self)

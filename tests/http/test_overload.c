@@ -145,6 +145,7 @@ START_TEST(clients_that_hang_up_while_waiting_buy_nothing)
 
     close_all(leaving, 20);
     WAIT_UNTIL(rig_metric(instance, "stocklock_requests_abandoned_total") == 20);
+    ck_assert(rig_await_text(instance->process, "503: the client hung up"));
     lockcore_close(holder);
     ck_assert_int_eq(raw_read(patient).status, 201);
     WAIT_UNTIL(rig_metric(instance, "stocklock_connections") == 2);

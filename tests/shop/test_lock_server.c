@@ -76,6 +76,21 @@ START_TEST(an_evicted_lock_is_reported_and_nothing_is_oversold)
 }
 END_TEST
 
+START_TEST(a_lock_server_that_refuses_is_quoted_in_the_reply_and_the_log)
+{
+    rig_shop *shop = open_widget_shop(rig_open(), (rig_shop_options){0}, 5);
+    rig_instance *hasty = rig_shop_add(shop, RIG_LIST("--wait-ms", "200"));
+    const char *word = _i == 0 ? "NOPERM" : "NOREPLICAS";
+    rig_redis_do(shop->redis,
+                 _i == 0 ? "ACL SETUSER default resetkeys" : "CONFIG SET min-replicas-to-write 1");
+    WAIT_UNTIL(strstr(rig_call(hasty, "POST", "/orders", ONE_WIDGET)->body, word) != NULL);
+    ck_assert(rig_await_text(hasty->process, word));
+    rig_terminate(hasty->process);
+    shop->count--;
+    assert_books(shop, "widget", 0, 5);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("lock server");
@@ -83,5 +98,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_contended_item_holds_up_no_other);
     tcase_add_loop_test(tests, with_redis_down_orders_get_503_and_none_runs_unlocked, 0, 3);
     tcase_add_test(tests, an_evicted_lock_is_reported_and_nothing_is_oversold);
+    tcase_add_loop_test(tests, a_lock_server_that_refuses_is_quoted_in_the_reply_and_the_log, 0, 2);
     return suite;
 }
