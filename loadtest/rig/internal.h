@@ -37,9 +37,6 @@ struct sockaddr_in rig_loopback(int port);
 pid_t rig_fork_watched(rig *r);
 void rig_forget(rig *r, pid_t group);
 
-/* A server in sentinel mode on `port`, with these lines in its configuration. */
-rig_redis *rig_redis_start_sentinel(rig *r, int port, const char *configuration);
-
 /* A private CA in `folder` (ca.crt), and server.crt and server.key signed by it for `names`. */
 void rig_make_certificates(rig *r, const char *folder, const char *names);
 

@@ -20,6 +20,9 @@ typedef struct {
 /* Returns once the server answers. */
 rig_redis *rig_redis_start(rig *r, const rig_redis_options *options);
 
+/* A server in sentinel mode on `port`, with these lines in its configuration. */
+rig_redis *rig_redis_start_sentinel(rig *r, int port, const char *configuration);
+
 /* redis://127.0.0.1:PORT, redis://[::1]:PORT, rediss://localhost:PORT or unix:///PATH. */
 const char *rig_redis_url(const rig_redis *redis);
 int rig_redis_port(const rig_redis *redis); /* the plain one */

@@ -205,6 +205,16 @@ static void stand_in_line(lc_claim *claim, lc_verb verb, const lc_answer *answer
         lc_line_not_yet(claim->line, LOCKCORE_BUSY, true);
 }
 
+/* A WAIT that is denied takes no time, so the next claim pauses before it asks. */
+static void undo_grant(lc_line *line, lockcore_status standing, int64_t now)
+{
+    lc_line_start_over(line, standing);
+    if (standing == LOCKCORE_DENIED && line->claim != NULL) {
+        lc_outbox_remove(line->claim);
+        set_alarm(line->claim, now + SAFETY_POLL);
+    }
+}
+
 static void ask_answered(lc_claim *claim, lc_verb verb, const lc_answer *answer, int64_t now)
 {
     claim->awaits_answer = false;
@@ -215,7 +225,7 @@ static void ask_answered(lc_claim *claim, lc_verb verb, const lc_answer *answer,
     } else if (answer->status == LOCKCORE_BUSY) {
         stand_in_line(claim, verb, answer, now);
     } else if (answer->unreplicated) {
-        lc_line_start_over(claim->line);
+        undo_grant(claim->line, answer->status, now);
     } else {
         bool denied = answer->status == LOCKCORE_DENIED;
         set_alarm(claim, now + (denied ? SAFETY_POLL : LC_RETRY_PAUSE));

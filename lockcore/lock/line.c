@@ -221,8 +221,8 @@ void lc_line_not_yet(lc_line *line, lockcore_status standing, bool ends_a_try)
     review_claim(line);
 }
 
-void lc_line_start_over(lc_line *line)
+void lc_line_start_over(lc_line *line, lockcore_status standing)
 {
     give_up_claim(line, clock_now());
-    lc_line_not_yet(line, LOCKCORE_UNREACHABLE, false);
+    lc_line_not_yet(line, standing, standing == LOCKCORE_DENIED);
 }

@@ -68,7 +68,8 @@ static lockcore_status find_reply(const redis_result *result, size_t index, int 
 {
     if (result->outcome != REDIS_REPLIED && result->outcome != REDIS_UNREPLICATED) {
         *why = result->why;
-        return result->outcome == REDIS_DENIED ? LOCKCORE_DENIED : LOCKCORE_UNREACHABLE;
+        bool denied = result->outcome == REDIS_DENIED || result->forbidden;
+        return denied ? LOCKCORE_DENIED : LOCKCORE_UNREACHABLE;
     }
     if (index >= result->reply->elements || result->reply->element[index]->type != type) {
         cause_set(why, "the lock's key (" LC_PREFIX "NAME) holds something that is not a lock");
@@ -90,7 +91,7 @@ lc_answer lc_read_answer(const redis_result *result, size_t index, cause *why)
         answer.status = LOCKCORE_BUSY;
         answer.busy_ms = reply->integer < -INT32_MAX ? INT32_MAX : -reply->integer;
     } else if (result->outcome == REDIS_UNREPLICATED) {
-        answer.status = LOCKCORE_UNREACHABLE;
+        answer.status = result->forbidden ? LOCKCORE_DENIED : LOCKCORE_UNREACHABLE;
         answer.unreplicated = true;
         *why = result->why;
     } else {

@@ -59,7 +59,7 @@ typedef struct {
     uint64_t number;        /* with OK */
     int64_t busy_ms;        /* with BUSY: when the holder's lease ends */
     bool refused;           /* Redis answered, with an error */
-    bool unreplicated;      /* a grant that no replica acknowledged, and so UNREACHABLE */
+    bool unreplicated;      /* a grant that no replica acknowledged: UNREACHABLE or DENIED */
     bool has_replicas;
 } lc_answer;
 

@@ -178,7 +178,7 @@ void lc_line_drop(lc_line *line);
 void lc_line_granted(lc_line *line, int64_t now);
 void lc_line_renewed(lc_line *line);
 void lc_line_not_yet(lc_line *line, lockcore_status standing, bool ends_a_try);
-void lc_line_start_over(lc_line *line);
+void lc_line_start_over(lc_line *line, lockcore_status standing);
 
 /* ---- claim.c ---- */
 

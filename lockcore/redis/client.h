@@ -69,6 +69,7 @@ typedef enum {
 typedef enum {
     REDIS_ASK_ROLE,
     REDIS_ASK_INFO,
+    REDIS_ASK_BACKLOG,
     REDIS_ASK_NOTHING
 } redis_role_question;
 

@@ -120,6 +120,7 @@ typedef struct {
     redis_outcome outcome;
     redisReply *reply; /* RESP2; set for REPLIED, ERROR and UNREPLICATED, else NULL */
     bool has_replicas; /* with a reply: its server has replicas, or would not say */
+    bool forbidden;    /* it ran, but an ACL rule stopped its script (ERROR) or its WAIT */
     cause why;         /* set unless REPLIED */
 } redis_result;
 

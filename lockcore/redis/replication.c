@@ -19,7 +19,10 @@ static void on_role(redis_link *link, const redisReply *reply, void *context)
 {
     (void)context;
     redis_role role;
-    if (redis_parse_role(reply, &role)) {
+    bool keeps_backlog;
+    if (redis_parse_backlog(reply, &keeps_backlog)) {
+        set_replicas(link, keeps_backlog ? REDIS_REPLICAS_HIDDEN : REDIS_REPLICAS_NONE);
+    } else if (link->role_question != REDIS_ASK_BACKLOG && redis_parse_role(reply, &role)) {
         if (!role.primary && link->client->shape == REDIS_SENTINEL)
             redis_link_fail(link, REDIS_FAULT_BROKEN, "it is a replica, not a primary");
         else
@@ -27,9 +30,11 @@ static void on_role(redis_link *link, const redisReply *reply, void *context)
     } else if (link->state == REDIS_LINK_READY && redis_refusal_in(reply) == REDIS_REFUSAL_LATER) {
         link->role_asked_at = 0;
     } else if (!redis_greeting_refused(link, reply)) {
-        link->role_question =
-            link->role_question == REDIS_ASK_ROLE ? REDIS_ASK_INFO : REDIS_ASK_NOTHING;
-        set_replicas(link, REDIS_REPLICAS_HIDDEN);
+        if (link->role_question != REDIS_ASK_NOTHING)
+            link->role_question++;
+        /* No command follows a greeting's question, so the next one can be awaited. */
+        if (link->state == REDIS_LINK_READY || link->role_question == REDIS_ASK_NOTHING)
+            set_replicas(link, REDIS_REPLICAS_HIDDEN);
         redis_ask_role(link);
     }
 }
@@ -41,6 +46,8 @@ void redis_ask_role(redis_link *link)
         REDIS_LINK_ASK(link, on_role, NULL, redis_text("ROLE"));
     else if (link->role_question == REDIS_ASK_INFO)
         REDIS_LINK_ASK(link, on_role, NULL, redis_text("INFO"), redis_text("REPLICATION"));
+    else if (link->role_question == REDIS_ASK_BACKLOG) /* what -@dangerous leaves a user */
+        REDIS_LINK_ASK(link, on_role, NULL, redis_text("MEMORY"), redis_text("STATS"));
 }
 
 void redis_refresh_role(redis_link *link)
@@ -76,6 +83,9 @@ static void on_wait(redis_link *link, const redisReply *reply, void *context)
     else
         cause_set(&why, "no replica acknowledged the write in time");
     redis_link_blame(link, &why, why.text);
+    redis_request *request;
+    DL_FOREACH (link->unacknowledged, request)
+        request->result.forbidden = redis_refusal_in(reply) == REDIS_REFUSAL_ACCESS;
     redis_request_finish_all(link->client, &link->unacknowledged, REDIS_UNREPLICATED, &why);
     link->role_asked_at = 0;
     redis_scout_soon(link->client);

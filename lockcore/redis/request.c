@@ -17,6 +17,7 @@ redis_request *redis_request_new(redis_client *client)
     client->spare_count--;
     memset(request, 0, offsetof(redis_request, words));
     request->result.reply = NULL;
+    request->result.forbidden = false;
     request->result.why.text[0] = '\0';
     return request;
 }

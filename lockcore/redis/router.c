@@ -146,6 +146,7 @@ void redis_route_reply(redis_link *link, redis_request *request, redisReply *rep
         redis_request_finish(link->client, request, REDIS_DENIED, NULL);
     } else if (!retry(link, request, reply, refusal)) {
         request->result.reply = reply;
+        request->result.forbidden = redis_script_was_forbidden(reply);
         redis_request_finish(link->client, request, REDIS_ERROR, NULL);
         return;
     }

@@ -43,6 +43,13 @@ redis_refusal redis_refusal_in(const redisReply *reply)
     return REDIS_REFUSAL_NONE;
 }
 
+/* It starts with a plain ERR, in one wording up to Redis 7.0 and in another since. */
+bool redis_script_was_forbidden(const redisReply *error)
+{
+    return strstr(error->str, "The user executing the script") != NULL ||
+           strstr(error->str, "ACL failure in script") != NULL;
+}
+
 static bool is_array(const redisReply *reply, size_t least)
 {
     return reply->type == REDIS_REPLY_ARRAY && reply->elements >= least;
@@ -137,6 +144,17 @@ bool redis_parse_role(const redisReply *reply, redis_role *role)
     role->primary = is_word(reply->element[0], "master");
     role->has_replicas = role->primary && is_array(reply, 3) && is_array(reply->element[2], 1);
     return true;
+}
+
+bool redis_parse_backlog(const redisReply *reply, bool *kept)
+{
+    for (size_t i = 0; is_array(reply, i + 2); i += 2) {
+        if (is_word(reply->element[i], "replication.backlog")) {
+            *kept = !is_between(reply->element[i + 1], 0, 0);
+            return true;
+        }
+    }
+    return false;
 }
 
 bool redis_is_message(const redisReply *reply)

@@ -25,6 +25,9 @@ typedef enum {
 /* Anything but NONE means that the command did not run. */
 redis_refusal redis_refusal_in(const redisReply *reply);
 
+/* Whether an error says that an ACL rule stopped a script halfway. */
+bool redis_script_was_forbidden(const redisReply *error);
+
 /* A MOVED or ASK error. Here and below, `asked` stands in for a host that Redis leaves empty. */
 bool redis_parse_redirect(const redisReply *reply, const redis_endpoint *asked, int *slot,
                           redis_endpoint *target);
@@ -49,6 +52,10 @@ typedef struct {
 
 /* The reply to ROLE or to INFO REPLICATION. */
 bool redis_parse_role(const redisReply *reply, redis_role *role);
+
+/* The reply to MEMORY STATS. A server that keeps no replication backlog has no replica; one that
+ * keeps it has, or had one within repl-backlog-ttl. */
+bool redis_parse_backlog(const redisReply *reply, bool *kept);
 
 /* Whether a reply on a subscribed connection is a message: its channel and data are then strings
  * in element[1] and element[2]. */

@@ -157,7 +157,7 @@ static bool parse_endpoint(redis_arg text, int port, redis_endpoint *endpoint, c
     if (!decode(host, "host", endpoint->host, sizeof endpoint->host, why))
         return false;
     for (const char *at = endpoint->host; *at != '\0'; at++)
-        if ((unsigned char)*at <= ' ' || strchr("/?#@[],", *at) != NULL)
+        if ((unsigned char)*at <= ' ' || strchr("/?#@[],=", *at) != NULL)
             return refuse(why, "the host has a space or a sign that no host name has");
     return true;
 }
@@ -234,6 +234,9 @@ static bool parse_network(redis_arg path, const scheme *form, redis_url *url, ca
     if (!parse_endpoints(hosts, form, url, why))
         return false;
     if (form->sentinel) {
+        /* Messages quote the master's name, so a mistyped option must not pass for part of it. */
+        if (contains(path, '='))
+            return refuse(why, "options start with ?; in a master's name, write = as %3D");
         if (!decode(take_until(&path, '/'), "master's name", url->master, sizeof url->master, why))
             return false;
         if (url->master[0] == '\0')

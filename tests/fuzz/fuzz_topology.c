@@ -32,6 +32,7 @@ static void parse_every_way(const redisReply *reply)
             require(!redis_parse_slot_node(reply, i, &asked, &endpoint) || is_usable(&endpoint));
     }
     require(!redis_parse_master_address(reply, &endpoint) || is_usable(&endpoint));
+    redis_parse_backlog(reply, &(bool){false});
     require(!redis_parse_role(reply, &role) || role.primary || !role.has_replicas);
     require(!redis_is_message(reply) || reply->element[2]->str != NULL);
 }

@@ -46,6 +46,48 @@ START_TEST(a_user_without_channels_hands_over_by_polling)
 }
 END_TEST
 
+START_TEST(a_user_without_dangerous_commands_locks_alone_and_waits_once_there_is_a_replica)
+{
+    rig_redis_do(locks_server(), "ACL SETUSER worker on >s3cret ~* +@all -@dangerous");
+    hand_over(worker(), worker());
+    rig_redis *replica =
+        rig_redis_start(locks_rig, &(rig_redis_options){.replica_of = locks_server()});
+    lockcore_client *client = worker();
+    locks_take(client, "replicated");
+    ck_assert_int_eq(rig_redis_number(replica, "EXISTS lockcore:replicated"), 1);
+    rig_freeze(rig_redis_process(replica));
+    ASSERT_STATUS(locks_try(client, "unheard", 200), LOCKCORE_UNREACHABLE);
+}
+END_TEST
+
+START_TEST(a_right_that_the_script_lacks_ends_the_wait)
+{
+    rig_redis_do(locks_server(), "ACL SETUSER worker on >s3cret ~* +@all -time");
+    ASSERT_STATUS(locks_try(worker(), "job", 5000), LOCKCORE_DENIED);
+}
+END_TEST
+
+START_TEST(a_user_who_may_not_wait_for_the_replica_is_denied_and_keeps_nobody_out)
+{
+    rig_redis_start(locks_rig, &(rig_redis_options){.replica_of = locks_server()});
+    rig_redis_do(locks_server(), "ACL SETUSER worker on >s3cret ~* +@all -wait");
+    lockcore_client *client = worker();
+    ASSERT_STATUS(locks_try(client, "job", 5000), LOCKCORE_DENIED);
+    ck_assert_ptr_nonnull(strstr(lockcore_last_error(), "WAIT"));
+
+    lockcore_lock *request;
+    int64_t began = clock_now();
+    ASSERT_STATUS(lockcore_request(client, RIG_LIST("job"), 1, NULL, NULL, &request), LOCKCORE_OK);
+    WAIT_UNTIL(lockcore_poll(request) == LOCKCORE_DENIED);
+    ASSERT_STATUS(locks_try(locks_client(0), "job", 20000), LOCKCORE_OK);
+    clock_sleep_ms(100);
+    int64_t calls = rig_redis_info(locks_server(), "cmdstat_evalsha");
+    ck_assert_int_lt(calls, 20 + (clock_now() - began) / (10 * NS_PER_MS));
+    rig_redis_do(locks_server(), "ACL SETUSER worker +wait");
+    WAIT_UNTIL(lockcore_held(request));
+}
+END_TEST
+
 START_TEST(a_wrong_password_is_denied_and_not_repeated)
 {
     rig_redis_do(locks_server(), "ACL SETUSER worker on >s3cret ~* +@all");
@@ -88,6 +130,10 @@ Suite *test_suite(void)
     TCase *tests = locks_case(suite, "access");
     tcase_add_test(tests, the_documented_rights_are_enough);
     tcase_add_test(tests, a_user_without_channels_hands_over_by_polling);
+    tcase_add_test(tests,
+                   a_user_without_dangerous_commands_locks_alone_and_waits_once_there_is_a_replica);
+    tcase_add_test(tests, a_right_that_the_script_lacks_ends_the_wait);
+    tcase_add_test(tests, a_user_who_may_not_wait_for_the_replica_is_denied_and_keeps_nobody_out);
     tcase_add_test(tests, a_wrong_password_is_denied_and_not_repeated);
     tcase_add_test(tests, a_forbidden_name_is_denied_without_harm_to_others_in_its_call);
     tcase_add_test(tests, tls_needs_the_servers_ca);

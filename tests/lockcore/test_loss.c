@@ -158,6 +158,39 @@ START_TEST(a_hold_survives_a_broken_connection)
 }
 END_TEST
 
+static void *reload(void *server)
+{
+    rig_redis_text(server, "DEBUG RELOAD");
+    return NULL;
+}
+
+START_TEST(a_server_that_is_loading_is_waited_for_and_costs_no_hold)
+{
+    rig_redis_options slow = {.arguments =
+                                  RIG_LIST("--enable-debug-command", "yes", "--rdbcompression",
+                                           "no", "--loading-process-events-interval-bytes", "1024",
+                                           "--key-load-delay", "10000")};
+    rig_redis *server = rig_redis_start(locks_rig, &slow);
+    rig_redis_do(server, "DEBUG POPULATE 3000 filler 1024");
+    lockcore_client *client =
+        locks_open(rig_redis_url(server), (lockcore_options){.lease_ms = LONG_LEASE_MS});
+    lockcore_lock *lock = locks_take(client, "job"), *request;
+    pthread_t reloader;
+    ck_assert_int_eq(pthread_create(&reloader, NULL, reload, server), 0);
+    WAIT_UNTIL(strstr(rig_redis_text(server, "INFO persistence"), "\nloading:1") != NULL);
+
+    rig_redis_do(server, "CLIENT KILL USER default");
+    ASSERT_STATUS(lockcore_request(client, RIG_LIST("later"), 1, NULL, NULL, &request),
+                  LOCKCORE_OK);
+    WAIT_UNTIL(strstr(rig_redis_text(server, "INFO errorstats"), "LOADING") != NULL);
+    ASSERT_STATUS(locks_try(client, "other", 50), LOCKCORE_UNREACHABLE);
+    rig_redis_do(server, "CONFIG SET key-load-delay 0");
+    pthread_join(reloader, NULL);
+    WAIT_UNTIL(lockcore_held(request));
+    ASSERT_STATUS(lockcore_check(lock), LOCKCORE_OK);
+}
+END_TEST
+
 START_TEST(an_evicted_lock_is_reported_lost)
 {
     lockcore_client *client = watched_client(rig_redis_url(locks_server()),
@@ -213,6 +246,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, killing_redis_in_mid_write_raises_no_sigpipe);
     tcase_add_test(tests, a_restart_without_the_lock_is_reported_long_before_the_next_renewal);
     tcase_add_test(tests, a_hold_survives_a_broken_connection);
+    tcase_add_test(tests, a_server_that_is_loading_is_waited_for_and_costs_no_hold);
     tcase_add_test(tests, an_evicted_lock_is_reported_lost);
     tcase_add_test(tests, a_renewal_never_extends_a_successors_lock);
     tcase_add_loop_test(tests, a_longest_hold_ends_the_renewal_of_a_hung_holder, 0, 2);

@@ -98,6 +98,29 @@ START_TEST(numbers_grow_while_the_servers_clock_is_behind)
 }
 END_TEST
 
+static void ignore_push(void *context, const char *data, size_t size)
+{
+    (void)context, (void)data, (void)size;
+}
+
+/* The waiter never answers. It joins in the call that releases, and so is as fresh as can be. */
+START_TEST(a_mute_waiter_that_has_just_joined_costs_its_lease_only_while_subscribed)
+{
+    bool subscribed = _i == 1;
+    if (subscribed) {
+        ck_assert(redis_subscribe(redis, &(redis_subscription){caller.channel, ignore_push}));
+        WAIT_UNTIL(rig_redis_info(locks_server(), "pubsub_channels") == 1);
+    }
+    grant_to(1, true);
+    run(LC_RELEASE, 99, 0); /* a lock that has had a line takes its steps in order */
+    redis_result result;
+    run_all((lc_step[]){step_for(LC_JOIN, 2, 0), step_for(LC_RELEASE, 1, 0)}, 2, &result);
+    redis_result_free(&result);
+    int64_t left_ms = locks_inspect(locks_client(0), "job").lease_left_ms;
+    ck_assert(subscribed ? left_ms > LONG_LEASE_MS / 2 : left_ms <= 500);
+}
+END_TEST
+
 /* Random calls of several steps for one key. The model knows only who was last told "granted". */
 START_TEST(no_order_of_messages_gives_two_holders)
 {
@@ -141,6 +164,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_repeated_acquire_is_the_same_hold, 0, 2);
     tcase_add_loop_test(tests, a_late_copy_of_an_acquire_does_not_revive_a_wiped_hold, 0, 2);
     tcase_add_loop_test(tests, numbers_grow_while_the_servers_clock_is_behind, 0, 2);
+    tcase_add_loop_test(
+        tests, a_mute_waiter_that_has_just_joined_costs_its_lease_only_while_subscribed, 0, 2);
     tcase_add_loop_test(tests, no_order_of_messages_gives_two_holders, 0, 2);
     return suite;
 }

@@ -69,6 +69,8 @@ static const struct {
     {"unix://:a@/secret@/r.sock", "%40"},
     {"redis+sentinel://a,b", "name is missing"},
     {"redis+sentinel://a/m?password=secret", "only options"},
+    {"redis+sentinel://a/m&sentinel_password=secret", "start with ?"},
+    {"redis+sentinel://a,password=secret/m", "no host name has"},
     {"redis+sentinel://a,a,a,a,a,a,a,a,a,a,a,a,a,a,a,a,a/m", "more than 16"},
 };
 
