@@ -3,6 +3,7 @@
  *   the run ---- holds and renews the lock (tenure.c), passes signals on (job.c)
  *    |- the warden ---- kills the command's group if the run dies or freezes (warden.c)
  *    `- the command, leading a process group of its own */
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -13,6 +14,7 @@
 #include "lockcore/cli/heritage.h"
 #include "lockcore/cli/job.h"
 #include "lockcore/cli/tenure.h"
+#include "lockcore/redis/url.h"
 
 enum {
     DEFAULT_LEASE_MS = 10000,
@@ -168,6 +170,29 @@ static run_ending run_command(char **command, char **environment, cli_tenure *te
     return ending;
 }
 
+/* The command gets no login that the caller did not already put into its environment. */
+static const char *url_to_pass_on(const char *given, char *buffer, size_t size)
+{
+    const char *inherited = getenv(CLI_ENVIRONMENT "REDIS");
+    redis_url url;
+    if ((inherited != NULL && strstr(inherited, given) != NULL) ||
+        !redis_url_parse(given, &url, NULL) ||
+        (url.login.password[0] == '\0' && url.sentinel_login.password[0] == '\0'))
+        return given;
+    redis_url_describe(&url, buffer, size);
+    return buffer;
+}
+
+static char **environment_for(const run_request *request, uint64_t token)
+{
+    char url[(REDIS_MAX_SENTINELS + 2) * REDIS_ENDPOINT_TEXT_SIZE], path[PATH_MAX];
+    /* A nested run may start in another folder. */
+    bool found = request->ca_file != NULL && realpath(request->ca_file, path) != NULL;
+    cli_heritage heritage = {request->name, token, url_to_pass_on(request->url, url, sizeof url),
+                             found ? path : request->ca_file};
+    return cli_heritage_pass_on(environ, &heritage);
+}
+
 static run_ending run_locked(const run_request *request, cli_tenure *tenure, cli_events *events)
 {
     int refusal = cli_tenure_begin(tenure, request->wait_ms, events);
@@ -176,8 +201,7 @@ static run_ending run_locked(const run_request *request, cli_tenure *tenure, cli
         return refusal > 0 ? (run_ending){.code = refusal} : (run_ending){.signal = -refusal};
     }
 
-    cli_heritage heritage = {request->name, tenure->token, request->url, request->ca_file};
-    char **environment = cli_heritage_pass_on(environ, &heritage);
+    char **environment = environment_for(request, tenure->token);
     bool kept = true;
     run_ending ending = environment != NULL
                             ? run_command(request->command, environment, tenure, events, &kept)

@@ -35,6 +35,18 @@ START_TEST(both_runs_outlast_the_lease)
 }
 END_TEST
 
+START_TEST(finds_the_ca_file_from_another_folder)
+{
+    rig_redis *secure = rig_redis_start(cli_rig, &(rig_redis_options){.tls = true});
+    setenv("SECURE", rig_redis_url(secure), 1);
+    setenv("CA", rig_redis_ca_file(secure), 1);
+    rig_result result =
+        cli_shell("cp \"$CA\" ca.pem; lockcore run --redis $SECURE --ca-file ca.pem "
+                  "job -- sh -c 'cd /; lockcore run --wait-ms 0 job -- true'");
+    ck_assert_msg(result.status == 0, "%d: %s", result.status, result.errors);
+}
+END_TEST
+
 START_TEST(inherits_nothing_on_another_server)
 {
     setenv("OTHER", rig_redis_url(rig_redis_start(cli_rig, NULL)), 1);
@@ -113,6 +125,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, inherits_the_token_and_does_not_release, 0,
                         sizeof nestings / sizeof *nestings);
     tcase_add_test(tests, both_runs_outlast_the_lease);
+    tcase_add_test(tests, finds_the_ca_file_from_another_folder);
     tcase_add_test(tests, inherits_nothing_on_another_server);
     tcase_add_test(tests, inherits_nothing_from_a_stale_environment);
     tcase_add_test(tests, a_nested_run_that_outlives_the_hold_is_ended);

@@ -148,6 +148,21 @@ START_TEST(takes_a_password_from_the_environment_and_never_shows_it)
 }
 END_TEST
 
+START_TEST(puts_no_password_into_the_commands_environment)
+{
+    rig_redis_do(cli_redis, "CONFIG SET requirepass sesame");
+    setenv("GUARDED", rig_format(cli_rig, "127.0.0.1:%d/2", rig_redis_port(cli_redis)), 1);
+    rig_result shown = cli_shell("lockcore run --redis redis://:sesame@$GUARDED job -- env");
+    ck_assert_ptr_nonnull(strstr(
+        shown.output, rig_format(cli_rig, "LOCKCORE_REDIS=redis://%s\n", getenv("GUARDED"))));
+    ck_assert_ptr_null(strstr(shown.output, "sesame"));
+    /* One that the caller put there stays, for nested runs. */
+    rig_result nested = cli_shell("LOCKCORE_REDIS=redis://:sesame@$GUARDED "
+                                  "lockcore run job -- lockcore run --wait-ms 0 job -- true");
+    ck_assert_msg(nested.status == 0, "%s", nested.errors);
+}
+END_TEST
+
 START_TEST(a_missing_right_ends_the_wait)
 {
     rig_redis_do(cli_redis, "ACL SETUSER guest on >pass ~other:* +@all");
@@ -173,6 +188,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, children_of_a_killed_command_do_not_outlast_the_lock);
     tcase_add_test(tests, a_command_that_exits_may_leave_a_daemon);
     tcase_add_test(tests, takes_a_password_from_the_environment_and_never_shows_it);
+    tcase_add_test(tests, puts_no_password_into_the_commands_environment);
     tcase_add_test(tests, a_missing_right_ends_the_wait);
     return suite;
 }
