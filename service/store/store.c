@@ -16,18 +16,20 @@ struct store {
     pthread_mutex_t full_audit;
 };
 
-/* Taken for a file, it would give each machine a store of its own, and each would sell the stock.
+/* SQLite takes "", ":memory:" and "file:..." for a database that can vanish. And a server's
+ * address, taken for a file, would give each machine a store of its own, each with the whole stock.
  */
-static bool means_a_server(const char *location)
+static bool is_plain_file_name(const char *location)
 {
-    return strcmp(location, "redis") == 0 || location[strcspn(location, ":/")] == ':';
+    return *location != '\0' && strcmp(location, "redis") != 0 &&
+           location[strcspn(location, ":/")] != ':';
 }
 
 store_status store_open(const store_options *options, store **out, cause *why)
 {
     *out = NULL;
     bool is_url = strstr(options->location, "://") != NULL;
-    if (!is_url && means_a_server(options->location)) {
+    if (!is_url && !is_plain_file_name(options->location)) {
         cause_set(why, "this is neither a URL nor a plain file name, and could lose orders: write "
                        "redis://HOST:PORT for Redis, or ./NAME for a file");
         return STORE_UNAVAILABLE;

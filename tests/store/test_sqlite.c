@@ -118,9 +118,13 @@ END_TEST
 START_TEST(a_deleted_file_takes_no_orders)
 {
     b = books_start(ON_SQLITE);
+    sale late;
+    ck_assert_int_eq(sale_prepare(&late, b.store, "widget", 1, NULL), STORE_OK);
     ck_assert_int_eq(unlink(b.options.location), 0);
-    ck_assert_int_eq(books_sell_many(b.store, "widget", 1, &why), STORE_UNAVAILABLE);
+    ck_assert_int_eq(store_write(b.store, &late.commit, IN_TIME, &why), STORE_UNAVAILABLE);
     ASSERT_CAUSE(why, "deleted");
+    /* Or "sold out" would be said of a file that is no longer the store. */
+    ck_assert_int_eq(sale_prepare(&late, b.store, "widget", 1, NULL), STORE_UNAVAILABLE);
     ck_assert_int_eq(store_ping(b.store, IN_TIME, &why), STORE_UNAVAILABLE);
     books_end(&b);
 }

@@ -59,14 +59,7 @@ static store_status open_others(sqlite_store *self, const char *path, int64_t de
 
 store_status sqlite_backend_open(const store_options *options, backend **out, cause *why)
 {
-    /* SQLite takes these for a temporary database, or for a URI that can turn off its locking. */
     const char *path = options->location;
-    if (path[0] == '\0' || strcmp(path, ":memory:") == 0 || strncmp(path, "file:", 5) == 0) {
-        cause_set(why, "\"%s\" could lose orders: give a plain file name or a Redis URL", path);
-        return STORE_UNAVAILABLE;
-    }
-    /* Counting memory takes a process-wide mutex for every allocation. Too late does no harm. */
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     sqlite_store *self = calloc(1, sizeof *self);
     if (self == NULL)
         return store_out_of_memory(why);

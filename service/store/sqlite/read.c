@@ -176,6 +176,11 @@ static store_status read_view(backend *base, store_view *view, int64_t deadline,
     sql_connection *reader = begin_read(base, deadline, why);
     if (reader == NULL)
         return STORE_UNAVAILABLE;
+    /* A refusal commits nothing, so only this keeps it from resting on a file that is gone. */
+    if (sqlite_check_in_place(reader, why) != STORE_OK) {
+        end_read(base, reader, SQLITE_OK, why);
+        return STORE_UNAVAILABLE;
+    }
     int code = SQLITE_OK;
     for (size_t i = 0; i < view->row_count && code == SQLITE_OK; i++)
         code = read_row(reader, &view->rows[i]);
