@@ -15,61 +15,73 @@
 --   c  check                  the number                    the same
 --   r  release, or leave      nothing                       0
 --   i  inspect                nothing                       {holder, number, ms left, waiters}
--- The reply is nil if the key holds something that is not a lock.
+-- The reply is nil if the key holds something that is not a lock. Several replies make a list.
 local client, lease, verbs = ARGV[1], ARGV[2], ARGV[3]
-local call, sub, format = redis.call, string.sub, string.format
 -- A free lock remembers its number this long, so that tokens grow even if the clock steps back.
-local linger = tonumber(lease) < 1000 and lease or '1000'
+local linger = #lease < 4 and lease or '1000'
+local now_us, now_digits
 
-local function clock_us()
-    local time = call('TIME')
-    return time[1] * 1000000 + time[2]
-end
-
-local states = call('MGET', unpack(KEYS))
-local replies, touched, contended, now_us, now_digits = {}, {}, nil, nil, nil
-
--- Locks with no line cost one write each, and nothing below this loop.
-for i = 1, #KEYS do
-    local key, state, verb = KEYS[i], states[i], sub(verbs, i, i)
-    local serial, detail = ARGV[2 * i + 2], ARGV[2 * i + 3]
-    if touched[key] then -- its state is out of date
-    elseif verb == 'r' then
-        if state and sub(state, 18) == client .. serial then
-            touched[key] = true
-            replies[i] = redis.pcall('SET', key, sub(state, 1, 16), 'PX', linger).ok and 0
-        end
+-- The usual cases, each of which costs one write. Returns nothing, and changes nothing, in others.
+local function apply_without_a_line(key, state, verb, serial, detail)
+    if verb == 'r' then
+        return state and state:sub(18) == client .. serial and
+                   redis.pcall('SET', key, state:sub(1, 16), 'PX', linger).ok and 0
     elseif verb == 'n' then
-        if state == detail .. ' ' .. client .. serial then
-            call('PEXPIRE', key, lease)
-            touched[key], replies[i] = true, tonumber(detail)
-        end
-    elseif verb ~= 'c' and verb ~= 'i' and
-        (not state or #state == 16 or detail ~= '' and sub(state, 18) == client .. detail) then
-        if not now_us then
-            now_us = clock_us()
-            now_digits = format('%016.0f', now_us)
-        end
-        if not state or (tonumber(sub(state, 1, 16)) or now_us) < now_us then
-            touched[key] = true
-            replies[i] = call('SET', key, now_digits .. ' ' .. client .. serial, 'PX', lease,
-                              state and 'XX' or 'NX') and now_us
-        end
+        return state == detail .. ' ' .. client .. serial and redis.call('PEXPIRE', key, lease) and
+                   tonumber(detail)
+    elseif verb == 'c' or verb == 'i' or
+        state and #state ~= 16 and (detail == '' or state:sub(18) ~= client .. detail) then
+        return nil
     end
-    if not replies[i] then
-        contended = contended or {}
-        contended[#contended + 1] = i
+    if not now_us then
+        local time = redis.call('TIME')
+        now_digits = time[1] .. time[2] -- formatting a number costs as much as a command
+        if #now_digits ~= 16 then
+            now_digits = string.format('%016.0f', time[1] * 1000000 + time[2])
+        end
+        now_us = tonumber(now_digits)
     end
+    return (not state or (tonumber(state:sub(1, 16)) or now_us) < now_us) and
+               redis.call('SET', key, now_digits .. ' ' .. client .. serial, 'PX', lease,
+                          state and 'XX' or 'NX') and now_us
 end
-if not contended then
-    return replies
+
+local states, replies, touched, contended = redis.call('MGET', unpack(KEYS))
+if #KEYS == 1 then
+    local reply = apply_without_a_line(KEYS[1], states[1], verbs, ARGV[4], ARGV[5])
+    if reply then
+        return reply
+    end
+    replies, touched, contended = {}, {}, {1}
+else
+    replies, touched, contended = {}, {}, {}
+    for i, key in ipairs(KEYS) do
+        replies[i] = not touched[key] and
+                         apply_without_a_line(key, states[i], verbs:sub(i, i), ARGV[2 * i + 2],
+                                              ARGV[2 * i + 3])
+        if replies[i] then
+            touched[key] = true -- its entry in `states` is out of date
+        else
+            contended[#contended + 1] = i
+        end
+    end
+    if #contended == 0 then
+        return replies
+    end
 end
 
 local PATIENCE_MS = 2000 -- a waiter that is silent this long, or for its lease, loses its place
 local OFFER_MS = 500 -- a waiter has this long to claim its turn
 local FRESH_MS = 50 -- a waiter that joined this recently is given the lock outright
 
-local find, match, min, max = string.find, string.match, math.min, math.max
+local call, min, max = redis.call, math.min, math.max
+local find, format, match, sub = string.find, string.format, string.match, string.sub
+
+local function clock_us()
+    local time = call('TIME')
+    return time[1] * 1000000 + time[2]
+end
+
 now_us = now_us or clock_us()
 local now = math.floor(now_us / 1000)
 
@@ -231,4 +243,4 @@ for _, i in ipairs(contended) do
         end
     end
 end
-return replies
+return #KEYS > 1 and replies or replies[1]

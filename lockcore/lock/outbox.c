@@ -23,6 +23,7 @@ void lc_outbox_add(lc_claim *claim)
         return;
     claim->lane = claim->state == LC_CLAIM_ASKING ? &client->asks : &client->upkeep;
     DL_APPEND(claim->lane->queue, claim);
+    client->renewal_queued |= claim->state == LC_CLAIM_HOLDING;
 }
 
 void lc_outbox_remove(lc_claim *claim)
@@ -96,14 +97,8 @@ static bool send_call(lockcore_client *client, lc_lane *lane, size_t count)
     return false;
 }
 
-static void send_lane(lockcore_client *client, lc_lane *lane, bool may_gather)
+static void send_lane(lockcore_client *client, lc_lane *lane, size_t most)
 {
-    if (lane->queue == NULL)
-        return;
-    /* In a Cluster the keys of one call would have to share a slot. */
-    size_t most = redis_is_cluster(client->redis) ? 1 : LC_MOST_STEPS;
-    if (most > 1 && may_gather && lane->calls_under_way >= CALLS_BEFORE_GATHERING)
-        return;
     while (lane->queue != NULL) {
         if (!send_call(client, lane, count_fellows(lane->queue, most))) {
             redis_set_timer(client->redis, clock_now() + LC_RETRY_PAUSE);
@@ -114,7 +109,13 @@ static void send_lane(lockcore_client *client, lc_lane *lane, bool may_gather)
 
 void lc_outbox_send(lockcore_client *client)
 {
+    /* In a Cluster the keys of one call would have to share a slot. */
+    size_t most = redis_is_cluster(client->redis) ? 1 : LC_MOST_STEPS;
+    bool gathering = most > 1 && client->asks.calls_under_way >= CALLS_BEFORE_GATHERING;
     /* Asks go first, because each takes the release of its name's former claim along. */
-    send_lane(client, &client->asks, true);
-    send_lane(client, &client->upkeep, client->asks.calls_under_way > 0);
+    if (!gathering)
+        send_lane(client, &client->asks, most);
+    if (!gathering || client->renewal_queued)
+        send_lane(client, &client->upkeep, most);
+    client->renewal_queued &= client->upkeep.queue != NULL;
 }

@@ -32,11 +32,10 @@ bool lc_caller_init(lc_caller *caller, int64_t lease_ms)
 
 static bool holds_a_grant(const redisReply *reply)
 {
-    for (size_t i = 0; i < reply->elements; i++) {
-        if (reply->element[i]->type == REDIS_REPLY_INTEGER && reply->element[i]->integer > 0)
-            return true;
-    }
-    return false;
+    bool found = reply->type == REDIS_REPLY_INTEGER && reply->integer > 0;
+    for (size_t i = 0; i < reply->elements && !found; i++)
+        found = reply->element[i]->type == REDIS_REPLY_INTEGER && reply->element[i]->integer > 0;
+    return found;
 }
 
 redis_command lc_command(const lc_caller *caller, const lc_step *steps, size_t count,
@@ -71,11 +70,15 @@ static lockcore_status find_reply(const redis_result *result, size_t index, int 
         bool denied = result->outcome == REDIS_DENIED || result->forbidden;
         return denied ? LOCKCORE_DENIED : LOCKCORE_UNREACHABLE;
     }
-    if (index >= result->reply->elements || result->reply->element[index]->type != type) {
+    /* A lone step's reply comes without a list around it, which would cost Redis a tenth more. */
+    const redisReply *reply = result->reply;
+    if (reply->type != type && index < reply->elements)
+        reply = reply->element[index];
+    if (reply->type != type) {
         cause_set(why, "the lock's key (" LC_PREFIX "NAME) holds something that is not a lock");
         return LOCKCORE_DENIED;
     }
-    *out = result->reply->element[index];
+    *out = reply;
     return LOCKCORE_OK;
 }
 

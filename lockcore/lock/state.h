@@ -112,6 +112,7 @@ struct lockcore_client {
     lc_line *lines;
     lc_agenda agenda;
     lc_lane asks, upkeep;
+    bool renewal_queued; /* upkeep must not wait for asks then, which may wait for a replica */
     size_t claim_count;
     uint64_t last_serial, last_ticket;
     bool hears_pushes, closing;

@@ -149,6 +149,8 @@ typedef struct {
     int alarm;
     int64_t alarm_at, chores_at, duty_at;
     _Atomic int64_t timer_at;
+    int64_t sleeps_since_poll,
+        poll_gap; /* the leader polls when the first has reached the second */
     pthread_t thread;
     bool started, has_leader, on_duty, delivering;
     bool hurried;         /* someone wants replies soon, but is not waiting for them */

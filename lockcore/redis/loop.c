@@ -17,6 +17,8 @@
 
 enum {
     OFF_DUTY_MS = 2,
+    POLL_US = 100,
+    WIDEST_POLL_GAP = 1024,
     MOST_EVENTS = 64,
     MOST_PUT_OFF = 128
 };
@@ -227,8 +229,8 @@ void redis_deliver(redis_client *client)
 
 /* ---- Reading ---- */
 
-/* Lets go of the mutex while it sleeps. */
-static void read_sockets(redis_client *client, int timeout_ms)
+/* Lets go of the mutex while it sleeps. True if anything came. */
+static bool read_sockets(redis_client *client, int timeout_ms)
 {
     redis_loop *loop = &client->loop;
     struct epoll_event events[MOST_EVENTS];
@@ -242,6 +244,25 @@ static void read_sockets(redis_client *client, int timeout_ms)
         else if (leading == client || !loop->has_leader)
             eventfd_read(loop->bell, &(eventfd_t){0});
     }
+    return count > 0;
+}
+
+/* Waking a thread is a large part of a round trip to a server on the same machine, so a lone caller
+ * looks for its reply for a moment before it sleeps. Where that fails, because the server is
+ * further off or the cores are busy, it is tried ever more rarely. False if it was not tried. */
+static bool poll_sockets(redis_client *client)
+{
+    redis_loop *loop = &client->loop;
+    if (loop->followers > 0 || client->outstanding == 0 ||
+        loop->sleeps_since_poll++ < loop->poll_gap)
+        return false;
+    int64_t until = client->now + POLL_US * NS_PER_US;
+    while (!read_sockets(client, 0) && client->now < until)
+        continue;
+    loop->sleeps_since_poll = 0;
+    loop->poll_gap = client->now < until ? loop->poll_gap / 2
+                                         : clock_earlier(2 * loop->poll_gap + 1, WIDEST_POLL_GAP);
+    return true;
 }
 
 static bool lead(redis_client *client, redis_flag *flag, int64_t deadline)
@@ -251,7 +272,8 @@ static bool lead(redis_client *client, redis_flag *flag, int64_t deadline)
     set_duty(&client->loop, false);
     redis_deliver(client);
     while (flag->state != FLAG_RAISED && client->now < deadline) {
-        read_sockets(client, clock_ms_until(deadline));
+        if (!poll_sockets(client))
+            read_sockets(client, clock_ms_until(deadline));
         redis_deliver(client);
     }
     leading = NULL;
