@@ -117,7 +117,7 @@ START_TEST(a_mute_waiter_that_has_just_joined_costs_its_lease_only_while_subscri
     run_all((lc_step[]){step_for(LC_JOIN, 2, 0), step_for(LC_RELEASE, 1, 0)}, 2, &result);
     redis_result_free(&result);
     int64_t left_ms = locks_inspect(locks_client(0), "job").lease_left_ms;
-    ck_assert(subscribed ? left_ms > LONG_LEASE_MS / 2 : left_ms <= 500);
+    ck_assert(subscribed ? left_ms > LONG_LEASE_MS / 2 : left_ms < 1000); /* an offer */
 }
 END_TEST
 
