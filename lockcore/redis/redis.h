@@ -72,7 +72,8 @@ void redis_close(redis_client *client);
  * redis_close(), which then leaves the parent's connections alone. */
 bool redis_forked(const redis_client *client);
 
-/* Costs one load. For a user who may not ask CLUSTER SLOTS, it turns true with the first MOVED. */
+/* Costs one load. For a user who may not ask CLUSTER SLOTS, it turns true with the first MOVED
+ * or CROSSSLOT. */
 bool redis_is_cluster(const redis_client *client);
 
 /* Connections that were made to replace a lost one. */

@@ -141,6 +141,10 @@ void redis_route_reply(redis_link *link, redis_request *request, redisReply *rep
         return;
     }
     redis_link_blame(link, &request->result.why, reply->str);
+    /* Only a Cluster says this. Any owner will do, since a MOVED corrects it. */
+    if (link->client->shape == REDIS_SINGLE && request->slot != REDIS_NO_SLOT &&
+        strncmp(reply->str, "CROSSSLOT ", 10) == 0)
+        redis_move_slot(link->client, request->slot, link->node);
     redis_refusal refusal = redis_refusal_in(reply);
     if (refusal == REDIS_REFUSAL_ACCESS) {
         redis_request_finish(link->client, request, REDIS_DENIED, NULL);

@@ -126,6 +126,15 @@ START_TEST(locks_reach_every_shard_of_a_cluster)
     }
     for (int i = 0; i < RIG_SHARDS; i++)
         ck_assert_int_gt(rig_redis_number(cluster->nodes[i], "DBSIZE"), 0);
+
+    /* This user cannot ask whether it is a Cluster, and its first call mixes slots. */
+    for (int i = 0; i < RIG_SHARDS; i++)
+        rig_redis_do(cluster->nodes[i], "ACL SETUSER blind on >s3cret ~* +@all -cluster");
+    lockcore_client *blind =
+        open_securely(rig_format(locks_rig, "rediss://blind:s3cret@%s", where));
+    lockcore_lock *locks[2];
+    ASSERT_STATUS(lockcore_request(blind, RIG_LIST("x", "y"), 2, NULL, NULL, locks), LOCKCORE_OK);
+    WAIT_UNTIL(lockcore_held(locks[0]) && lockcore_held(locks[1]));
 }
 END_TEST
 
