@@ -145,7 +145,11 @@ START_TEST(clients_that_hang_up_while_waiting_buy_nothing)
 
     close_all(leaving, 20);
     WAIT_UNTIL(rig_metric(instance, "stocklock_requests_abandoned_total") == 20);
-    ck_assert(rig_await_text(instance->process, "503: the client hung up"));
+    ck_assert_msg(rig_await_text(instance->process, "503: the client hung up"),
+                  "%g wait, %g placed; log: %s",
+                  rig_metric(instance, "stocklock_operations_waiting"),
+                  rig_metric(instance, "stocklock_orders_total{outcome=\"placed\"}"),
+                  rig_errors(instance->process));
     lockcore_close(holder);
     ck_assert_int_eq(raw_read(patient).status, 201);
     WAIT_UNTIL(rig_metric(instance, "stocklock_connections") == 2);
