@@ -2,6 +2,7 @@
 #include "loadtest/commands.h"
 #include "loadtest/options.h"
 #include "loadtest/report/compare_page.h"
+#include "loadtest/report/page.h"
 #include "loadtest/sale/output.h"
 
 typedef struct {
@@ -34,9 +35,10 @@ static comparison parse(int argc, char **argv)
                  "(on, atomic) broke its promise, and with 3 if a run could not tell.",
         .flags = flags};
     flags_parse(&set, argc, argv);
-    options_check_sku(&set, wanted.plan.sku);
+    wanted.plan.sku = options_sku(&set, wanted.plan.sku);
     wanted.mode_count = options_choose(&set, &lock_menu, locks, wanted.modes);
     wanted.redis_store = options_store_is_redis(&set, wanted.shop.store);
+    options_check_writable(&set, "--report", wanted.report);
     return wanted;
 }
 
@@ -103,11 +105,8 @@ int compare_main(int argc, char **argv)
         return (int)verdict;
 
     cause why;
-    if (!compare_page_write(wanted.report, results, wanted.mode_count, &why)) {
-        fflush(stdout);
-        fprintf(stderr, "stocklock compare: --report: %s\n", why.text);
-        return verdict == SALE_HELD ? EXIT_USAGE : (int)verdict;
-    }
-    fprintf(wanted.json ? stderr : stdout, "Report: %s\n", wanted.report);
+    if (!compare_page_write(wanted.report, results, wanted.mode_count, &why))
+        return report_failed("compare", &why, (int)verdict);
+    report_announce(wanted.report, wanted.json);
     return (int)verdict;
 }

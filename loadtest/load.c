@@ -68,7 +68,8 @@ int load_main(int argc, char **argv)
             "other, unless --sku names one. STOCKLOCK_TOKEN is sent as the bearer token.",
         .flags = flags};
     int first = flags_parse(&set, argc, argv);
-    options_check_sku(&set, plan.sku);
+    if (plan.sku != NULL)
+        plan.sku = options_sku(&set, plan.sku);
     int count = argc - first;
     if (count < 1 || count > RIG_MOST_INSTANCES)
         flags_refuse(&set, "name 1 to %d URLs, such as http://127.0.0.1:8080", RIG_MOST_INSTANCES);

@@ -1,9 +1,12 @@
 #include "loadtest/options.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <utf8proc.h>
 
 #include "service/shop.h"
 
@@ -55,15 +58,36 @@ size_t options_choose(const flag_set *set, const option_menu *menu, const char *
     return count;
 }
 
-void options_check_sku(const flag_set *set, const char *sku)
+const matrix_mode *options_one_mode(const flag_set *set, const char *lock)
 {
-    if (sku == NULL)
+    size_t modes[MATRIX_MODES];
+    if (options_choose(set, &lock_menu, lock, modes) != 1)
+        flags_refuse(set, "--lock takes one mode here");
+    return &matrix_modes[modes[0]];
+}
+
+const char *options_sku(const flag_set *set, const char *typed)
+{
+    static char sku[SKU_MAX + 1];
+    char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)typed);
+    bool good = composed != NULL && *composed != '\0' &&
+                snprintf(sku, sizeof sku, "%s", composed) <= SKU_MAX;
+    free(composed);
+    for (const char *at = sku; good && *at != '\0'; at++)
+        good = !iscntrl((unsigned char)*at);
+    if (!good)
+        flags_refuse(set, "--sku takes 1 to %d bytes of UTF-8 without control characters", SKU_MAX);
+    return sku;
+}
+
+void options_check_writable(const flag_set *set, const char *name, const char *path)
+{
+    if (path == NULL)
         return;
-    size_t length = 0;
-    while (sku[length] != '\0' && !iscntrl((unsigned char)sku[length]))
-        length++;
-    if (length == 0 || length > SKU_MAX || sku[length] != '\0')
-        flags_refuse(set, "--sku takes 1 to %d bytes without control characters", SKU_MAX);
+    FILE *file = fopen(path, "ae");
+    if (file == NULL)
+        flags_refuse(set, "%s: cannot write %s: %s", name, path, strerror(errno));
+    fclose(file);
 }
 
 bool options_store_is_redis(const flag_set *set, const char *store)

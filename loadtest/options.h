@@ -63,8 +63,16 @@ extern const option_menu lock_menu; /* indexes into matrix_modes */
 size_t options_choose(const flag_set *set, const option_menu *menu, const char *list,
                       size_t *chosen);
 
-/* Refuses a --sku that no shop would take. NULL passes. */
-void options_check_sku(const flag_set *set, const char *sku);
+/* For a command that runs under a single --lock. */
+const matrix_mode *options_one_mode(const flag_set *set, const char *lock);
+
+/* --sku as the shop spells it (NFC), which is how the checker must look for it in the orders.
+ * Refuses one that no shop would take. Valid until the next call. */
+const char *options_sku(const flag_set *set, const char *typed);
+
+/* Refuses a file that cannot be written now, rather than after the run. What it holds is kept.
+ * A NULL path passes. */
+void options_check_writable(const flag_set *set, const char *name, const char *path);
 
 /* Whether --store names Redis rather than SQLite. */
 bool options_store_is_redis(const flag_set *set, const char *store);

@@ -111,9 +111,7 @@ int up_main(int argc, char **argv)
                  "try. Each run has a new store, which is removed at the end.",
         .flags = flags};
     flags_parse(&set, argc, argv);
-    size_t modes[MATRIX_MODES];
-    if (options_choose(&set, &lock_menu, lock, modes) != 1)
-        flags_refuse(&set, "--lock takes one mode here");
+    const matrix_mode *mode = options_one_mode(&set, lock);
     bool redis_store = options_store_is_redis(&set, choice.store);
 
     rig *r = rig_open();
@@ -123,7 +121,7 @@ int up_main(int argc, char **argv)
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGCHLD);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    rig_shop_options options = options_for_shop(r, &choice, redis_store, matrix_modes[*modes].name);
+    rig_shop_options options = options_for_shop(r, &choice, redis_store, mode->name);
     options.first_port = (int)port;
     rig_shop *shop = rig_shop_start(r, &options);
     rig_put_stock(shop->instances[0], SKU, stock);

@@ -1,7 +1,8 @@
 # The library and the three programs.
 LOCKCORE_PACKAGES := hiredis openssl
 SERVICE_PACKAGES := $(LOCKCORE_PACKAGES) libmicrohttpd sqlite3 libcjson libutf8proc uuid
-LOADTEST_PACKAGES := $(LOCKCORE_PACKAGES) libcjson libcurl libevent_core libevent_extra libevent_pthreads uuid
+LOADTEST_PACKAGES := $(LOCKCORE_PACKAGES) libcjson libcurl libevent_core libevent_extra libevent_pthreads \
+	libutf8proc uuid
 ALL_PACKAGES := $(sort $(SERVICE_PACKAGES) $(LOADTEST_PACKAGES))
 libraries = $(shell pkg-config --libs $(1)) -pthread -lm
 

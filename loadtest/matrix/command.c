@@ -7,6 +7,7 @@
 #include "loadtest/matrix/output.h"
 #include "loadtest/matrix/story.h"
 #include "loadtest/options.h"
+#include "loadtest/report/page.h"
 #include "loadtest/sale/progress.h"
 
 typedef struct {
@@ -76,6 +77,8 @@ static matrix_options parse(int argc, char **argv, matrix_grid *grid)
     choose_cells(&set, &options, grid);
     if (options.timeline != NULL && !is_one_cell(grid))
         flags_refuse(&set, "--timeline draws one cell: name one --lock and one --scenario");
+    options_check_writable(&set, "--report", options.report);
+    options_check_writable(&set, "--timeline", options.timeline);
     return options;
 }
 
@@ -89,7 +92,7 @@ static bool write_files(const matrix_options *options, const matrix_grid *grid, 
     if (options->report != NULL) {
         if (!matrix_write_page(options->report, grid, why))
             return false;
-        fprintf(options->json ? stderr : stdout, "Report: %s\n", options->report);
+        report_announce(options->report, options->json);
     }
     if (options->timeline == NULL)
         return true;
@@ -107,7 +110,7 @@ int matrix_main(int argc, char **argv)
     progress_clear();
 
     if (options.json)
-        matrix_print_json(stdout, &grid);
+        matrix_print_json(&grid);
     else if (is_one_cell(&grid))
         matrix_print_story(stdout, &grid.cells[0][0]);
     else
@@ -115,9 +118,6 @@ int matrix_main(int argc, char **argv)
 
     int exit_code = grid_summarize(&grid).exit_code;
     cause why;
-    if (write_files(&options, &grid, &why))
-        return exit_code;
-    fflush(stdout);
-    fprintf(stderr, "stocklock matrix: %s\n", why.text);
-    return exit_code == EXIT_SUCCESS ? EXIT_USAGE : exit_code;
+    return write_files(&options, &grid, &why) ? exit_code
+                                              : report_failed("matrix", &why, exit_code);
 }

@@ -4,7 +4,7 @@
 
 #include "loadtest/matrix/output.h"
 #include "loadtest/matrix/story.h"
-#include "loadtest/rig/rig.h"
+#include "loadtest/sale/output.h"
 
 static cJSON *describe_event(const matrix_cell *cell, size_t index)
 {
@@ -42,7 +42,7 @@ static cJSON *describe_cell(const matrix_cell *cell)
     return json;
 }
 
-void matrix_print_json(FILE *out, const matrix_grid *grid)
+void matrix_print_json(const matrix_grid *grid)
 {
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "store", grid->redis_store ? "redis" : "sqlite");
@@ -51,10 +51,5 @@ void matrix_print_json(FILE *out, const matrix_grid *grid)
         for (size_t column = 0; column < grid->scenario_count; column++)
             cJSON_AddItemToArray(cells, describe_cell(&grid->cells[row][column]));
     }
-    char *text = cJSON_PrintUnformatted(json);
-    if (text == NULL)
-        rig_fail("out of memory");
-    fprintf(out, "%s\n", text);
-    cJSON_free(text);
-    cJSON_Delete(json);
+    print_json(json);
 }

@@ -8,7 +8,7 @@
 
 void matrix_print_grid(FILE *out, const matrix_grid *grid);
 void matrix_print_story(FILE *out, const matrix_cell *cell);
-void matrix_print_json(FILE *out, const matrix_grid *grid);
+void matrix_print_json(const matrix_grid *grid);
 bool matrix_write_page(const char *path, const matrix_grid *grid, cause *why);
 
 #endif

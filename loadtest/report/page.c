@@ -1,7 +1,10 @@
 #include "loadtest/report/page.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "common/flags.h"
 
 extern const char embedded_loadtest_report_palette_css[];
 extern const char embedded_loadtest_report_page_css[];
@@ -22,6 +25,18 @@ bool report_file_close(FILE *out, const char *path, cause *why)
         return true;
     cause_set(why, "cannot write %s: %s", path, strerror(errno));
     return false;
+}
+
+void report_announce(const char *path, bool json)
+{
+    fprintf(json ? stderr : stdout, "Report: %s\n", path);
+}
+
+int report_failed(const char *command, const cause *why, int exit_code)
+{
+    fflush(stdout);
+    fprintf(stderr, "stocklock %s: %s\n", command, why->text);
+    return exit_code == EXIT_SUCCESS ? EXIT_USAGE : exit_code;
 }
 
 FILE *page_open(const char *path, const char *command, const char *title, const char *lead,

@@ -32,4 +32,10 @@ void page_verdict(FILE *out, tone shade, const char *sentence);
 FILE *report_file_open(const char *path, cause *why);
 bool report_file_close(FILE *out, const char *path, cause *why);
 
+/* Says where a report is; on standard error if standard output holds JSON. */
+void report_announce(const char *path, bool json);
+
+/* Says why `stocklock COMMAND` wrote no file. Returns the run's exit code, or bad usage for 0. */
+int report_failed(const char *command, const cause *why, int exit_code);
+
 #endif

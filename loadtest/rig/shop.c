@@ -45,11 +45,6 @@ static rig_instance *await_serving(rig_instance *instance)
     return instance;
 }
 
-rig_instance *rig_instance_start(rig *r, const char *const *flags, const char *const *environment)
-{
-    return await_serving(launch(r, rig_port(r), flags, environment));
-}
-
 rig_instance *rig_instance_attach(rig *r, const char *url, const char *token, cause *why)
 {
     const rig_reply *reply =

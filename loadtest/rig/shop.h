@@ -41,9 +41,6 @@ typedef struct {
     rig_instance *instances[RIG_MOST_INSTANCES];
 } rig_shop;
 
-/* Starts stocklockd --listen 127.0.0.1:PORT FLAGS..., and returns once it serves. */
-rig_instance *rig_instance_start(rig *r, const char *const *flags, const char *const *environment);
-
 /* An instance that somebody else runs, so it has no process or port. `token` may be NULL. NULL if
  * nothing answers at `url`. */
 rig_instance *rig_instance_attach(rig *r, const char *url, const char *token, cause *why);

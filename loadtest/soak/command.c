@@ -35,8 +35,7 @@ static soak_options parse(int argc, char **argv)
     soak_plan *plan = &wanted.plan;
     const char *lock = "on", *store = "sqlite";
     const flag flags[] = {
-        {"seconds", "N",
-         "how long faults go on (default 30; with --faults or --orders, 600 at most)",
+        {"seconds", "N", "how long faults go on (default 30, or 600 with --faults or --orders)",
          .number = &plan->seconds, .min = 1, .max = MOST_SECONDS},
         {"seed", "S", "fixes the sequence of faults (default: a new one, which is printed)",
          .number = &plan->seed, .min = 0, .max = MOST_SEED},
@@ -62,23 +61,14 @@ static soak_options parse(int argc, char **argv)
                  "time. Ctrl-C ends the faults early and still checks; a second one quits.",
         .flags = flags};
     flags_parse(&set, argc, argv);
-    size_t modes[MATRIX_MODES];
-    if (options_choose(&set, &lock_menu, lock, modes) != 1)
-        flags_refuse(&set, "--lock takes one mode here");
-    plan->lock = matrix_modes[modes[0]].name;
+    plan->lock = options_one_mode(&set, lock)->name;
     plan->redis_store = options_store_is_redis(&set, store);
     if (plan->seconds == 0)
         plan->seconds =
             plan->faults > 0 || plan->orders > 0 ? DEFAULT_SECONDS_FOR_GOALS : DEFAULT_SECONDS;
     if (plan->seed < 0)
         plan->seed = clock_now() / NS_PER_US % MOST_SEED;
-
-    /* Better now than after the run. */
-    cause why;
-    FILE *report = wanted.report != NULL ? report_file_open(wanted.report, &why) : NULL;
-    if (wanted.report != NULL &&
-        (report == NULL || !report_file_close(report, wanted.report, &why)))
-        flags_refuse(&set, "--report: %s", why.text);
+    options_check_writable(&set, "--report", wanted.report);
     return wanted;
 }
 
@@ -144,12 +134,10 @@ static void print_result(const soak_options *wanted, const soak_record *record, 
 static int write_report(const soak_options *wanted, const soak_record *record)
 {
     cause why;
-    if (soak_write_report(wanted->report, record, &why)) {
-        fprintf(wanted->json ? stderr : stdout, "Report: %s\n", wanted->report);
-        return (int)record->verdict;
-    }
-    fprintf(stderr, "stocklock soak: --report: %s\n", why.text);
-    return record->verdict == SALE_HELD ? EXIT_USAGE : (int)record->verdict;
+    if (!soak_write_report(wanted->report, record, &why))
+        return report_failed("soak", &why, (int)record->verdict);
+    report_announce(wanted->report, wanted->json);
+    return (int)record->verdict;
 }
 
 int soak_main(int argc, char **argv)

@@ -89,6 +89,15 @@ START_TEST(the_table_ends_in_a_sentence_and_the_report_is_written)
 }
 END_TEST
 
+START_TEST(an_accent_typed_apart_is_found_in_the_orders)
+{
+    rig_process *compare = start(RIG_LIST("stocklock", "compare", "--json", "--lock", "on",
+                                          "--orders", "20", "--sku", "cafe\u0301"));
+    ck_assert_msg(rig_wait(compare) == 0, "%s%s", rig_output(compare), rig_errors(compare));
+    ck_assert_str_eq(rig_json_text(json_from(compare), "runs.0.sku"), "caf\u00e9");
+}
+END_TEST
+
 static const struct {
     const char *arguments[5];
     const char *complaint;
@@ -99,6 +108,8 @@ static const struct {
     {{"stocklock", "compare", "--orders", "0"}, "--orders"},
     {{"stocklock", "compare", "--store", "redis://:secret@127.0.0.1"}, "--store"},
     {{"stocklock", "compare", "--sku", ""}, "--sku"},
+    {{"stocklock", "compare", "--sku", "caf\xe9"}, "UTF-8"},
+    {{"stocklock", "compare", "--report", "/dev/null/page.html"}, "--report: cannot write"},
     {{"stocklock", "up", "--lock", "off,on"}, "one mode"},
     {{"stocklock", "load"}, "URL"},
     {{"stocklock", "load", "https://127.0.0.1"}, "http://"},
@@ -203,6 +214,7 @@ Suite *test_suite(void)
     TCase *cases = test_case(suite, "commands");
     tcase_add_checked_fixture(cases, set_up, NULL);
     tcase_add_loop_test(cases, off_oversells_and_the_locks_sell_exactly_the_stock, 0, 2);
+    tcase_add_test(cases, an_accent_typed_apart_is_found_in_the_orders);
     tcase_add_test(cases, the_table_ends_in_a_sentence_and_the_report_is_written);
     tcase_add_loop_test(cases, bad_usage_exits_with_2_and_names_the_cause, 0,
                         sizeof mistakes / sizeof *mistakes);
