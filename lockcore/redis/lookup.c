@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -32,7 +33,10 @@ static void resolve(redis_lookup *lookup, int flags)
     char port[8];
     snprintf(port, sizeof port, "%u", lookup->endpoint.port);
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = flags | AI_NUMERICSERV};
-    lookup->error = getaddrinfo(lookup->endpoint.host, port, &hints, &lookup->addresses);
+    /* localhost is loopback (RFC 6761), also where no hosts file says so. NULL asks for that. */
+    const char *host = lookup->endpoint.host;
+    lookup->error = getaddrinfo(strcasecmp(host, "localhost") == 0 ? NULL : host, port, &hints,
+                                &lookup->addresses);
 }
 
 static void *resolve_name(void *argument)

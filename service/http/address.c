@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static bool is_port(const char *text)
 {
@@ -38,7 +39,9 @@ bool listen_address_resolve(const char *text, listen_address *out, cause *why)
     }
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *answers;
-    int error = getaddrinfo(out->host, port, &hints, &answers);
+    /* localhost is loopback (RFC 6761), also where no hosts file says so. NULL asks for that. */
+    int error = getaddrinfo(strcasecmp(out->host, "localhost") == 0 ? NULL : out->host, port,
+                            &hints, &answers);
     if (error != 0) {
         cause_set(why, "--listen %s: %s", text, gai_strerror(error));
         return false;

@@ -45,10 +45,10 @@ START_TEST(tls_and_unix_sockets_answer)
 {
     rig *r = rig_open();
     rig_redis *tls = rig_redis_start(r, &(rig_redis_options){.tls = true});
-    rig_result ping = rig_run(
-        r,
-        RIG_LIST("redis-cli", "--cacert", rig_redis_ca_file(tls), "-u", rig_redis_url(tls), "PING"),
-        NULL);
+    rig_result ping = rig_run(r,
+                              RIG_LIST("redis-cli", "--cacert", rig_redis_ca_file(tls), "--tls",
+                                       "-p", rig_format(r, "%d", rig_redis_tls_port(tls)), "PING"),
+                              NULL);
     ck_assert_msg(strcmp(ping.output, "PONG\n") == 0, "%s", ping.errors);
 
     rig_redis *local = rig_redis_start(r, &(rig_redis_options){.unix_socket = true});
