@@ -1,5 +1,6 @@
 /* Two buyers want the last unit while something happens to the first one's hold. Instances A and B
- * stop at named points of the order path; a third, unstaged, stocks the shop and reads the books. */
+ * stop at named points of the order path; a third, unstaged, stocks the shop and reads the books.
+ */
 #include <sqlite3.h>
 
 #include "loadtest/matrix/cues.h"
@@ -19,11 +20,11 @@ static void open_shop(int run, const char *mode)
 {
     rig *r = rig_open();
     cues = cues_open(r);
-    shop = rig_shop_start(r, &(rig_shop_options){
-                                 .instances = -1,
-                                 .lock = mode,
-                                 .redis_store = run % 2,
-                                 .flags = RIG_LIST("--wait-ms", LONG_MS, "--lease-ms", LONG_MS)});
+    shop = rig_shop_start(
+        r, &(rig_shop_options){.instances = -1,
+                               .lock = mode,
+                               .redis_store = run % 2,
+                               .flags = RIG_LIST("--wait-ms", LONG_MS, "--lease-ms", LONG_MS)});
 }
 
 static void add_instances(const char *lease_of_a, const char *redis_of_b, int64_t widgets)
@@ -35,10 +36,10 @@ static void add_instances(const char *lease_of_a, const char *redis_of_b, int64_
 
 static rig_pending *order(int instance)
 {
-    return rig_http_start(shop->rig,
-                          (rig_request){"POST", shop->instances[instance]->url, "/orders", ONE_WIDGET,
-                                        .headers = RIG_LIST(instance == A ? "Idempotency-Key: a"
-                                                                          : "Idempotency-Key: b")});
+    return rig_http_start(
+        shop->rig, (rig_request){"POST", shop->instances[instance]->url, "/orders", ONE_WIDGET,
+                                 .headers = RIG_LIST(instance == A ? "Idempotency-Key: a"
+                                                                   : "Idempotency-Key: b")});
 }
 
 /* Lets all else pass. The instance stays there until the cue's link is passed. */
@@ -133,7 +134,8 @@ END_TEST
 START_TEST(two_primaries_that_grant_equal_tokens_make_one_sale)
 {
     open_shop(_i, "on");
-    rig_redis *replica = rig_redis_start(shop->rig, &(rig_redis_options){.replica_of = shop->redis});
+    rig_redis *replica =
+        rig_redis_start(shop->rig, &(rig_redis_options){.replica_of = shop->redis});
     rig_redis_do(replica, "REPLICAOF NO ONE");
     WAIT_UNTIL(rig_redis_info(shop->redis, "connected_slaves") == 0);
     add_instances(LONG_MS, rig_redis_url(replica), 1);

@@ -5,10 +5,11 @@
 static rig_shop *open_shop(int run, int64_t widgets)
 {
     rig_shop *shop = rig_shop_start(
-        rig_open(), &(rig_shop_options){.instances = 3,
-                                        .redis_store = run % 2,
-                                        .lock = run < 2 ? "on" : "atomic",
-                                        .flags = RIG_LIST("--wait-ms", "60000", "--lease-ms", "60000")});
+        rig_open(),
+        &(rig_shop_options){.instances = 3,
+                            .redis_store = run % 2,
+                            .lock = run < 2 ? "on" : "atomic",
+                            .flags = RIG_LIST("--wait-ms", "60000", "--lease-ms", "60000")});
     rig_put_stock(shop->instances[0], "widget", widgets);
     return shop;
 }
@@ -72,7 +73,8 @@ START_TEST(twenty_cancels_return_the_stock_once)
 {
     rig_shop *shop = open_shop(_i, 5);
     const rig_reply *order = rig_call(shop->instances[0], "POST", "/orders", ONE_WIDGET);
-    crowd buyers = {shop, 20, rig_format(shop->rig, "/orders/%s/cancel", rig_reply_text(order, "id")),
+    crowd buyers = {shop, 20,
+                    rig_format(shop->rig, "/orders/%s/cancel", rig_reply_text(order, "id")),
                     RIG_LIST("")};
     crowd_run(&buyers);
     ck_assert_int_eq(buyers.by_status[200], 20);
