@@ -21,7 +21,7 @@ void lc_enter(lockcore_client *client)
 bool lc_leave(lockcore_client *client)
 {
     lc_outbox_send(client);
-    bool in_a_hurry = client->asks.calls_under_way > 0;
+    bool in_a_hurry = client->asks.under_way > 0;
     int64_t due = lc_agenda_next(&client->agenda);
     lockcore_lock *to_wake = client->to_wake;
     lc_listener to_tell = client->to_tell;
@@ -153,7 +153,7 @@ lockcore_status lockcore_open(const char *url, const lockcore_options *options,
     *client = (lockcore_client){
         .options = chosen,
         .terms = {chosen.lease_ms * NS_PER_MS, chosen.max_hold_ms * NS_PER_MS, !chosen.no_renewal},
-        .mutex = PTHREAD_MUTEX_INITIALIZER};
+        .mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
     if (lc_caller_init(&client->caller, chosen.lease_ms))
         status = connect_client(client, url);
     else

@@ -5,7 +5,8 @@
 #include "lockcore/lock/state.h"
 
 enum {
-    CALLS_BEFORE_GATHERING = 2
+    ASKS_BEFORE_GATHERING = 4, /* under way */
+    ASKS_WORTH_A_CALL = 32     /* gathering more saves little, and leaves Redis idle meanwhile */
 };
 
 typedef struct {
@@ -23,6 +24,7 @@ void lc_outbox_add(lc_claim *claim)
         return;
     claim->lane = claim->state == LC_CLAIM_ASKING ? &client->asks : &client->upkeep;
     DL_APPEND(claim->lane->queue, claim);
+    claim->lane->queued++;
     client->renewal_queued |= claim->state == LC_CLAIM_HOLDING;
 }
 
@@ -31,13 +33,14 @@ void lc_outbox_remove(lc_claim *claim)
     if (claim->lane == NULL)
         return;
     DL_DELETE(claim->lane->queue, claim);
+    claim->lane->queued--;
     claim->lane = NULL;
 }
 
 static void finish_call(script_call *call, const redis_result *result)
 {
     int64_t now = clock_now();
-    call->lane->calls_under_way--;
+    call->lane->under_way -= call->count;
     for (size_t i = 0; i < call->count; i++) {
         lc_answer answer = lc_read_answer(result, i, &call->client->trouble);
         /* One name that an ACL rule forbids has the whole call denied. Find out which. */
@@ -90,7 +93,7 @@ static bool send_call(lockcore_client *client, lc_lane *lane, size_t count)
         lc_command(&client->caller, steps, count, call->sent_at + limit, &words);
     if (lane == &client->asks && !client->options.no_replica_wait)
         command.kind = REDIS_REPLICATED;
-    lane->calls_under_way++;
+    lane->under_way += count;
     if (redis_send(client->redis, &command, on_reply, call))
         return true;
     finish_call(call, &(redis_result){.outcome = REDIS_NOT_RUN, .why = {"out of memory"}});
@@ -111,7 +114,8 @@ void lc_outbox_send(lockcore_client *client)
 {
     /* In a Cluster the keys of one call would have to share a slot. */
     size_t most = redis_is_cluster(client->redis) ? 1 : LC_MOST_STEPS;
-    bool gathering = most > 1 && client->asks.calls_under_way >= CALLS_BEFORE_GATHERING;
+    bool gathering = most > 1 && client->asks.under_way >= ASKS_BEFORE_GATHERING &&
+                     client->asks.queued < ASKS_WORTH_A_CALL;
     /* Asks go first, because each takes the release of its name's former claim along. */
     if (!gathering)
         send_lane(client, &client->asks, most);

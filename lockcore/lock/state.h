@@ -76,7 +76,7 @@ typedef enum {
 
 typedef struct {
     lc_claim *queue;
-    size_t calls_under_way;
+    size_t queued, under_way; /* steps */
 } lc_lane;
 
 struct lc_claim {
@@ -108,7 +108,7 @@ struct lockcore_client {
     lc_terms terms;
     lc_caller caller;
 
-    pthread_mutex_t mutex;
+    pthread_mutex_t mutex; /* adaptive: it is held for less time than a sleep takes */
     lc_line *lines;
     lc_agenda agenda;
     lc_lane asks, upkeep;

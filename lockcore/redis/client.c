@@ -107,7 +107,7 @@ redis_open_status redis_open(const char *url, const redis_options *options, int6
         return REDIS_OPEN_NO_MEMORY;
     }
     redis_options given = options != NULL ? *options : (redis_options){0};
-    pthread_mutex_init(&client->mutex, NULL);
+    client->mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     client->opening = true;
     client->fork_generation = fork_generation;
     client->silence = or_default(given.silence_ms, DEFAULT_SILENCE_MS) * NS_PER_MS;

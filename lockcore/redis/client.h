@@ -159,7 +159,7 @@ typedef struct {
 } redis_loop;
 
 struct redis_client {
-    pthread_mutex_t mutex;
+    pthread_mutex_t mutex; /* adaptive: it is mostly held for less time than a sleep takes */
     redis_loop loop;
     int64_t now; /* read once for each round of work */
     bool opening, closing;

@@ -5,37 +5,34 @@
  * short while after a leader has left with nothing urgent under way: a caller in a loop is soon
  * back, and reads its own replies without any thread having been woken for them. */
 #include <errno.h>
-#include <linux/futex.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "lockcore/redis/client.h"
+#include "lockcore/redis/seats.h"
 #include "lockcore/redis/thread.h"
 
 enum {
     OFF_DUTY_MS = 2,
     POLL_US = 100,
     WIDEST_POLL_GAP = 1024,
-    MOST_EVENTS = 64,
-    MOST_PUT_OFF = 128
+    MOST_EVENTS = 64
 };
 
 enum {
     FLAG_LOWERED,
     FLAG_RAISED,
-    FLAG_FOLLOWING,
-    FLAG_LEADING
+    FLAG_LEADING,
+    FLAG_FOLLOWING /* plus the follower's seat */
 };
 
 /* A thread's round of callbacks. It wakes followers at the end: woken earlier, they would take its
  * core and then block on a mutex that the callback still holds. */
 typedef struct {
     const redis_client *client;
-    redis_flag *to_wake[MOST_PUT_OFF];
-    size_t count;
+    redis_seats to_wake;
 } callback_round;
 
 static _Thread_local callback_round *current_round;
@@ -156,30 +153,23 @@ void redis_note_send(redis_client *client)
 
 /* ---- Callbacks ---- */
 
-/* The flag may be gone by now; the kernel uses only its address. */
-static void wake(redis_flag *flag)
-{
-    syscall(SYS_futex, &flag->state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
-}
-
 void redis_raise(redis_client *client, redis_flag *flag)
 {
     int before = atomic_exchange(&flag->state, FLAG_RAISED);
     if (before == FLAG_LEADING && leading != client)
         eventfd_write(client->loop.bell, 1);
-    if (before != FLAG_FOLLOWING)
+    if (before < FLAG_FOLLOWING)
         return;
     client->loop.waking++;
-    if (current_round != NULL && current_round->count < MOST_PUT_OFF)
-        current_round->to_wake[current_round->count++] = flag;
-    else
-        wake(flag);
+    redis_seats at_once = {0};
+    redis_seats_add(current_round != NULL ? &current_round->to_wake : &at_once,
+                    before - FLAG_FOLLOWING);
+    redis_seats_wake(&at_once);
 }
 
 static void begin_round(redis_client *client, callback_round *round)
 {
-    round->client = client;
-    round->count = 0;
+    *round = (callback_round){.client = client};
     current_round = round;
     pthread_mutex_unlock(&client->mutex);
 }
@@ -187,8 +177,7 @@ static void begin_round(redis_client *client, callback_round *round)
 static void end_round(redis_client *client, const callback_round *round)
 {
     current_round = NULL;
-    for (size_t i = 0; i < round->count; i++)
-        wake(round->to_wake[i]);
+    redis_seats_wake(&round->to_wake);
     pthread_mutex_lock(&client->mutex);
 }
 
@@ -289,12 +278,7 @@ static bool follow(redis_client *client, redis_flag *flag, int64_t deadline)
     loop->followers++;
     pump_only(client);
     pthread_mutex_unlock(&client->mutex);
-    struct timespec until = to_timespec(deadline);
-    while (flag->state == FLAG_FOLLOWING)
-        if (syscall(SYS_futex, &flag->state, FUTEX_WAIT_BITSET_PRIVATE, FLAG_FOLLOWING,
-                    deadline == CLOCK_NEVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY) != 0 &&
-            errno != EINTR)
-            break;
+    redis_sit_until(&flag->state, FLAG_RAISED, deadline);
     bool raised = atomic_exchange(&flag->state, FLAG_LOWERED) == FLAG_RAISED;
     loop->followers--;
     if (raised && --loop->waking <= 0)
@@ -308,7 +292,7 @@ bool redis_wait(redis_client *client, redis_flag *flag, int64_t deadline)
     bool leads = !client->loop.has_leader;
     int lowered = FLAG_LOWERED;
     if (atomic_compare_exchange_strong(&flag->state, &lowered,
-                                       leads ? FLAG_LEADING : FLAG_FOLLOWING))
+                                       leads ? FLAG_LEADING : FLAG_FOLLOWING + redis_my_seat()))
         return leads ? lead(client, flag, deadline) : follow(client, flag, deadline);
     pump_only(client);
     ensure_reader(client);
