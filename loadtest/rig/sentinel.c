@@ -56,9 +56,11 @@ rig_sentinel *rig_sentinel_start(rig *r, int replicas, const rig_redis_options *
         group->sentinels[i] =
             rig_redis_start_sentinel(r, ports[i], configuration(r, group, ports, i));
         /* A replica is fit to promote only if its INFO is under five ping periods old, and during a
-         * failover INFO comes once a second. A shorter ping period therefore aborts failovers. */
+         * failover INFO comes once a second. A shorter ping period therefore aborts failovers.
+         * The other sentinels demote a promoted replica after four publish periods without news
+         * from the leader, so those must outlast the failover timeout. */
         rig_redis_do(group->sentinels[i], "SENTINEL DEBUG info-period 200 ping-period 400 "
-                                          "ask-period 100 publish-period 250 tilt-period 1000");
+                                          "ask-period 100 publish-period 600 tilt-period 1000");
     }
     for (int i = 0; i < RIG_SENTINELS; i++)
         RIG_AWAIT(can_fail_over(group, group->sentinels[i]), "the sentinels did not meet:\n%s",
